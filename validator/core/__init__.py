@@ -1,0 +1,1 @@
+"""The trusted core: terms, symbolic evaluation, obligations and the proof rules."""

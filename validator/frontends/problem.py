@@ -1,0 +1,58 @@
+"""What a front end is given, and what it hands on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from validator.ir import Declarations, Program
+
+if TYPE_CHECKING:
+    from validator.ir.interpreter import Input
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """How to read a pair of files."""
+
+    declarations: Declarations = field(default_factory=Declarations)
+    """From the command line, with registers named as the user typed them."""
+    functions: Mapping[str, str] = field(default_factory=dict)
+    """Original name to pipelined name. If any are given, only these are checked."""
+    arch: str | None = None
+    include: tuple[str, ...] = ()
+    define: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """Two programs to compare: two whole files, or one function of each."""
+
+    original: Program
+    pipelined: Program
+    function: str | None = None
+    replay: Callable[[Input], bool | None] | None = None
+    """Runs the real code on an input: whether the two differ, or None if it cannot be run."""
+    advice: Mapping[str, str] = field(default_factory=dict)
+    """What to tell the user when the programs differ only in registers that are keys here."""
+
+
+@dataclass(frozen=True, slots=True)
+class Unchanged:
+    """A function that is the same in both files, and so needs no proof."""
+
+    function: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Unreadable:
+    """A function with something in it that the front end does not model. Its verdict is `unknown`."""
+
+    function: str | None
+    reason: str
+    """Names the instruction, with file and line."""
+
+
+Unit = Problem | Unchanged | Unreadable
+"""A front end's `read(original: Source, pipelined: Source, reading: Reading)` returns a list of these."""

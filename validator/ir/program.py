@@ -1,0 +1,242 @@
+"""Programs as data. Nothing changes a node once it is built; equality ignores line numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+from validator.ir.source import Source
+
+
+class Real(NamedTuple):
+    """A decimal literal that stands for the nearest float of the width at which it is used."""
+
+    text: str
+
+
+Operand: TypeAlias = str | int | Real
+"""A register's name, or a literal. An `int` is a bit pattern, in float instructions too."""
+
+
+class Cond(NamedTuple):
+    """A C operator, `neg`, `ult`, `ule`, `ugt`, `uge`, or a signed cast such as `i32`, and its operands."""
+
+    operator: str
+    args: tuple[Expr, ...]
+
+
+Expr: TypeAlias = str | int | Cond
+
+
+class Address(NamedTuple):
+    """base + index * scale + offset, at the program's pointer width."""
+
+    base: str | int
+    index: str | None = None
+    scale: int = 1
+    offset: int = 0
+
+
+class Alias(NamedTuple):
+    """Where one of the original's accesses lies: inside some named regions, and outside others.
+
+    A store and another access share no byte if one is inside a region that the other is outside of.
+    A region in `local` says so only of accesses in the same run of the same basic block.
+    """
+
+    inside: frozenset[str] = frozenset()
+    outside: frozenset[str] = frozenset()
+    local: frozenset[str] = frozenset()
+
+    def separators(self, other: Alias, same_block_run: bool) -> frozenset[str]:
+        """The regions that keep the two accesses apart."""
+        regions = self.inside & other.outside | self.outside & other.inside
+        return regions if same_block_run else regions - self.local - other.local
+
+
+@dataclass(slots=True)
+class Op:
+    """`dest = opcode args`, for an opcode of `operations.OPERATIONS`. A `copy` has its register's width."""
+
+    dest: str
+    opcode: str
+    args: tuple[Operand, ...]
+    width: int = 64
+    floating: bool = field(default=False, compare=False)  # written with an .f suffix
+    line: int = field(default=0, compare=False)
+
+
+@dataclass(slots=True)
+class Opaque:
+    """Any pure function of `args`, with one result of `width` bits for each of `dests`."""
+
+    dests: tuple[str, ...]
+    name: str
+    args: tuple[Operand, ...]
+    width: int = 64
+    floating: bool = field(default=False, compare=False)
+    line: int = field(default=0, compare=False)
+
+
+@dataclass(slots=True)
+class Load:
+    """With a `guard` register that is 0, nothing is read and `dest` is 0."""
+
+    dest: str
+    address: Address
+    width: int = 64
+    guard: str | None = None
+    alias: Alias | None = field(default=None, compare=False)
+    floating: bool = field(default=False, compare=False)
+    line: int = field(default=0, compare=False)
+
+
+@dataclass(slots=True)
+class Store:
+    """With a `guard` register that is 0, nothing is written."""
+
+    address: Address
+    value: Operand
+    width: int = 64
+    guard: str | None = None
+    alias: Alias | None = field(default=None, compare=False)
+    floating: bool = field(default=False, compare=False)
+    line: int = field(default=0, compare=False)
+
+
+@dataclass(slots=True)
+class Call:
+    """An event that sees `args` and all of memory, and may change `dests` and all of memory.
+
+    Both programs must make the same calls in the same order.
+    """
+
+    dests: tuple[str, ...]
+    name: str
+    args: tuple[str, ...]
+    line: int = field(default=0, compare=False)
+
+
+@dataclass(slots=True)
+class Label:
+    name: str
+    line: int = field(default=0, compare=False)
+
+
+@dataclass(slots=True)
+class Goto:
+    label: str
+    line: int = field(default=0, compare=False)
+
+
+@dataclass(slots=True)
+class Branch:
+    """Go to `label` if `condition` is not 0."""
+
+    condition: Expr
+    label: str
+    line: int = field(default=0, compare=False)
+
+
+@dataclass(slots=True)
+class Loop:
+    """`while (index < bound) body`, signed."""
+
+    index: str
+    bound: str | int
+    body: Sequence[Statement]
+    line: int = field(default=0, compare=False)
+
+
+@dataclass(slots=True)
+class Pipeline:
+    """Tristan and Leroy's form of a pipelined loop. What is left over runs in the statements after it."""
+
+    index: str
+    bound: str | int
+    mu: int
+    delta: int
+    prolog: Sequence[Statement]
+    steady: Sequence[Statement]
+    epilog: Sequence[Statement]
+    line: int = field(default=0, compare=False)
+
+
+Instruction: TypeAlias = Op | Opaque | Load | Store
+Statement: TypeAlias = Instruction | Call | Label | Goto | Branch | Loop | Pipeline
+
+
+@dataclass(frozen=True, slots=True)
+class Assumption:
+    condition: Expr
+    source: Source = field(default=Source(), compare=False)
+    line: int = field(default=0, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Declarations:
+    """What the original promises. `out=None` observes every register that the original names."""
+
+    out: tuple[str, ...] | None = None
+    noalias: tuple[str, ...] = ()
+    assumptions: tuple[Assumption, ...] = ()
+    places: Mapping[tuple[str, str], tuple[Source, int]] = field(default_factory=dict, compare=False)
+    """Where each (keyword, register) was declared, for errors. A bare `out` has the register ""."""
+
+    def __or__(self, other: Declarations) -> Declarations:
+        out = None if self.out is None and other.out is None else (*(self.out or ()), *(other.out or ()))
+        return Declarations(
+            None if out is None else tuple(dict.fromkeys(out)),
+            tuple(dict.fromkeys(self.noalias + other.noalias)),
+            self.assumptions + other.assumptions,
+            {**other.places, **self.places},
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    body: Sequence[Statement]
+    declarations: Declarations = field(default_factory=Declarations)
+    widths: Mapping[str, int] = field(default_factory=dict)
+    """Declared register widths. The others are inferred."""
+    pointer_width: int = 64
+    source: Source = field(default=Source(), compare=False)
+
+
+def walk(body: Sequence[Statement]) -> Iterator[Statement]:
+    """Every statement, at any depth, in the order of the text."""
+    for statement in body:
+        yield statement
+        if type(statement) is Loop:
+            yield from walk(statement.body)
+        elif type(statement) is Pipeline:
+            yield from walk((*statement.prolog, *statement.steady, *statement.epilog))
+
+
+def expression_registers(expression: Expr) -> list[str]:
+    if isinstance(expression, Cond):
+        return [name for arg in expression.args for name in expression_registers(arg)]
+    return [expression] if isinstance(expression, str) else []
+
+
+def reads(statement: Statement) -> list[str]:
+    """The registers that a statement itself reads, leaving aside the statements inside it."""
+    operands: Sequence[object] = ()
+    if isinstance(statement, (Op, Opaque, Call)):
+        operands = statement.args
+    elif isinstance(statement, Load):
+        operands = (statement.address.base, statement.address.index, statement.guard)
+    elif isinstance(statement, Store):
+        operands = (statement.address.base, statement.address.index, statement.value, statement.guard)
+    elif isinstance(statement, Branch):
+        return expression_registers(statement.condition)
+    elif isinstance(statement, (Loop, Pipeline)):
+        operands = (statement.index, statement.bound)
+    return [operand for operand in operands if type(operand) is str]
+
+
+def writes(statement: Statement) -> tuple[str, ...]:
+    if isinstance(statement, (Op, Load)):
+        return (statement.dest,)
+    return statement.dests if isinstance(statement, (Opaque, Call)) else ()

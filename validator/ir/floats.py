@@ -30,7 +30,7 @@ def round_ratio(width: int, numerator: int, denominator: int) -> int:
     """The float nearest to a ratio, rounded once. The denominator is positive."""
     exponent_bits, precision = FORMATS[width]
     size = abs(numerator)
-    lowest = 3 - 2 ** (exponent_bits - 1) - precision  # the exponent of the smallest subnormal
+    lowest = 3 - (1 << exponent_bits - 1) - precision  # the exponent of the smallest subnormal
     unit = size.bit_length() - denominator.bit_length() - precision
     if (size << max(-unit, 0)) // (denominator << max(unit, 0)) >> precision:
         unit += 1
@@ -38,7 +38,7 @@ def round_ratio(width: int, numerator: int, denominator: int) -> int:
     divisor = denominator << max(unit, 0)
     digits, rest = divmod(size << max(-unit, 0), divisor)
     digits += 2 * rest > divisor or (2 * rest == divisor and digits & 1)
-    infinity = (2**exponent_bits - 1) << (precision - 1)
+    infinity = ((1 << exponent_bits) - 1) << (precision - 1)
     return (numerator < 0) << (width - 1) | min(((unit - lowest) << (precision - 1)) + digits, infinity)
 
 

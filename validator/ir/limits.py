@@ -1,7 +1,7 @@
 """Input past these limits is refused. docs/rtl.md lists them."""
 
 MAX_FILE_BYTES = 32 * 2**20
-MAX_NESTING = 64  # of blocks, and of operators in a condition
+MAX_NESTING = 128  # of blocks, and of operators in a condition
 MAX_WIDTH = 512
 MAX_STAGES = 1024  # mu and delta
 MAX_UNROLLED = 2_000_000  # instructions in mu + delta iterations

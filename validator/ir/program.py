@@ -33,7 +33,7 @@ class Address(NamedTuple):
     """base + index * scale + offset, at the program's pointer width."""
 
     base: str | int
-    index: str | None = None
+    index: str | None = None  # type: ignore[assignment]
     scale: int = 1
     offset: int = 0
 

@@ -1,0 +1,285 @@
+"""RTL text to IR. Only the syntax is checked here; `link` checks opcodes, widths and labels."""
+
+from __future__ import annotations
+
+import pkgutil
+import re
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+from lark import Lark, Token, Transformer, UnexpectedInput
+
+from validator.frontends.rtl.syntax_errors import explain
+from validator.ir import (
+    Address,
+    Alias,
+    Assumption,
+    Branch,
+    Call,
+    Cond,
+    Declarations,
+    Expr,
+    Goto,
+    Label,
+    Load,
+    Loop,
+    Op,
+    Opaque,
+    Operand,
+    Pipeline,
+    Program,
+    Real,
+    Source,
+    Statement,
+    Store,
+)
+from validator.ir.limits import MAX_LITERAL_CHARACTERS, MAX_WIDTH
+from validator.ir.operations import OPERATIONS
+
+_TYPES = {f"i{width}": (width, False) for width in range(1, MAX_WIDTH + 1)} | {
+    "f32": (32, True),
+    "f64": (64, True),
+}
+_FLOAT_OPCODES = {name for name, operation in OPERATIONS.items() if operation.shape == "float"}
+_INTEGER = re.compile(r"[-+]?(?:(0[xX])\w+|\d+)")
+
+
+class _Misfit(Exception):
+    def __init__(self, token: Token, cause: str) -> None:
+        self.token, self.cause = token, cause
+
+
+class _Declaration(NamedTuple):
+    keyword: Token
+    value: Any
+
+
+def _type(token: Token, name: str) -> tuple[int, bool]:
+    if name.lower() not in _TYPES:
+        raise _Misfit(
+            token, f"unknown type `{name}`; the usual ones are i8, i16, i32, i64, i128, f32 and f64"
+        )
+    return _TYPES[name.lower()]
+
+
+def _mnemonic(token: Token) -> tuple[str, int, bool]:
+    """Split `name.suffix` into name, width and whether it is a float."""
+    name, dot, suffix = token.rpartition(".")
+    return (name, *_type(token, suffix)) if dot and '"' not in suffix else (token.value, 64, False)
+
+
+def _number(token: Token, floating: bool = False) -> int | Real:
+    if len(token) > MAX_LITERAL_CHARACTERS:
+        raise _Misfit(token, f"this literal is longer than the limit of {MAX_LITERAL_CHARACTERS} characters")
+    integer = _INTEGER.fullmatch(token)
+    if integer and integer[1]:
+        return int(token, 16)
+    return int(token) if integer and not floating else Real(token.value)
+
+
+def _integer(token: Token) -> int:
+    value = _number(token)
+    if isinstance(value, Real):
+        raise _Misfit(token, f"`{token}` must be an integer")
+    return value
+
+
+def _operands(tokens: Sequence[Token], floating: bool) -> tuple[Operand, ...]:
+    return tuple([token.value if token.type == "NAME" else _number(token, floating) for token in tokens])
+
+
+def _name_or_integer(token: Token) -> str | int:
+    return str(token) if token.type == "NAME" else _integer(token)
+
+
+def _targets(tokens: Sequence[Token]) -> tuple[str, ...]:
+    return tuple(token.rstrip("= \t") for token in tokens)
+
+
+def _notes(notes: Sequence[tuple[str, Any]]) -> tuple[str | None, Alias | None]:
+    regions = dict(notes)
+    return regions.pop("if", None), Alias(**regions) if regions else None
+
+
+def _line(token: Token) -> int:
+    return token.line or 0
+
+
+def _statements(body: list[Any]) -> list[Statement]:
+    for item in body:
+        if type(item) is _Declaration:
+            raise _Misfit(item.keyword, f"`{item.keyword.lower()}` must stand before the first statement")
+    return body
+
+
+class _ToIR(Transformer[Token, Any]):
+    """One method for each rule of the grammar. It keeps no state, so threads can share it."""
+
+    def start(self, items: list[Any]) -> Any:
+        return items[0]
+
+    def body(self, items: list[Any]) -> list[Any]:
+        return items
+
+    def copy(self, items: list[Token]) -> Op:
+        return Op(items[0].rstrip("= \t"), "copy", _operands(items[1:], False), 64, False, _line(items[0]))
+
+    def operation(self, items: list[Token]) -> Op | Opaque:
+        if items[1].type == "OPAQUE":
+            return self.results(items)
+        opcode, width, floating = _mnemonic(items[1])
+        opcode = opcode.lower()
+        if opcode == "copy":
+            raise _Misfit(items[1], "a copy has no opcode: write `d = s`")
+        args = _operands(items[2:], opcode in _FLOAT_OPCODES or (floating and opcode == "select"))
+        return Op(items[0].rstrip("= \t"), opcode, args, width, floating, _line(items[0]))
+
+    def results(self, items: list[Token]) -> Opaque:
+        at = next(n for n, token in enumerate(items) if token.type == "OPAQUE")
+        name, width, floating = _mnemonic(items[at])
+        args = _operands(items[at + 1 :], floating)
+        return Opaque(_targets(items[:at]), name[1:].strip('"'), args, width, floating, _line(items[0]))
+
+    def call(self, items: list[Token]) -> Call:
+        at = next(n for n, token in enumerate(items) if token.type == "CALL")
+        args = tuple(map(str, items[at + 2 :]))
+        return Call(_targets(items[:at]), items[at + 1].strip('"'), args, _line(items[0]))
+
+    def load(self, items: list[Any]) -> Load:
+        _, width, floating = _mnemonic(items[1])
+        return Load(items[0].rstrip("= \t"), items[2], width, *_notes(items[3:]), floating, items[0].line)
+
+    def store(self, items: list[Any]) -> Store:
+        _, width, floating = _mnemonic(items[0])
+        value = _operands(items[2:3], floating)[0]
+        return Store(items[1], value, width, *_notes(items[3:]), floating, items[0].line)
+
+    def address(self, items: list[Token]) -> Address:
+        index, scale, offset, sign = None, 1, 0, 1
+        for token in items[1:]:
+            if token.type == "NAME":
+                index = token.value
+            elif token.type == "DIGITS":
+                scale = _integer(token)
+            elif token.type == "MINUS":
+                sign = -1
+            elif token.type == "NUMBER":
+                offset = sign * _integer(token)
+        return Address(_name_or_integer(items[0]), index, scale, offset)
+
+    def guard(self, items: list[Token]) -> tuple[str, str]:
+        return "if", items[1].value
+
+    def regions(self, items: list[Token]) -> tuple[str, frozenset[str]]:
+        return items[0].lower(), frozenset(name[1:-1] for name in items[1:])
+
+    def label(self, items: list[Token]) -> Label:
+        return Label(items[0].value, _line(items[0]))
+
+    def goto(self, items: list[Token]) -> Goto:
+        return Goto(items[1].value, _line(items[0]))
+
+    def branch(self, items: list[Any]) -> Branch:
+        return Branch(items[1], items[3].value, items[0].line)
+
+    def loop(self, items: list[Any]) -> Loop:
+        return Loop(items[1].value, _name_or_integer(items[2]), _statements(items[3]), items[0].line)
+
+    def pipeline(self, items: list[Any]) -> Pipeline:
+        keyword, index, bound, mu, delta, *parts = items
+        prolog, steady, epilog = map(_statements, parts)
+        bound = _name_or_integer(bound)
+        return Pipeline(
+            index.value, bound, _integer(mu), _integer(delta), prolog, steady, epilog, keyword.line
+        )
+
+    def out(self, items: list[Token]) -> _Declaration:
+        return _Declaration(items[0], tuple(map(str, items[1:])))
+
+    noalias = out
+
+    def assume(self, items: list[Any]) -> _Declaration:
+        return _Declaration(items[0], items[1])
+
+    def reg(self, items: list[Token]) -> _Declaration:
+        return _Declaration(items[0], (items[1:-1], _type(items[-1], items[-1])[0]))
+
+    def pointer(self, items: list[Token]) -> _Declaration:
+        return _Declaration(items[0], _type(items[1], items[1])[0])
+
+    def binary(self, items: list[Any]) -> Cond:
+        return Cond(items[1].value, (items[0], items[2]))
+
+    def atom(self, items: list[Token]) -> Expr:
+        return _name_or_integer(items[0])
+
+    def prefix(self, items: list[Any]) -> Expr:
+        if items[0] == "!":
+            return Cond("!", (items[1],))
+        return -items[1] if isinstance(items[1], int) else Cond("neg", (items[1],))
+
+    def function(self, items: list[Any]) -> Cond:
+        return Cond(items[0].lower(), tuple(items[1:]))
+
+
+@cache
+def _parser() -> Lark:
+    grammar = pkgutil.get_data("validator.grammar", "rtl.lark")
+    assert grammar is not None
+    return Lark(grammar.decode(), parser="lalr", transformer=_ToIR(), maybe_placeholders=False)
+
+
+def _program(text: str, source: Source, lines_before: int = 0) -> Program:
+    try:
+        items = _parser().parse("\n" * lines_before + text + "\n")
+        return _assemble(items, source)
+    except UnexpectedInput as error:
+        raise explain(error, Source(source.name, "\n" * lines_before + text)) from None
+    except _Misfit as error:
+        raise source.error(error.cause, _line(error.token), error.token.value) from None
+
+
+def _assemble(items: Any, source: Source) -> Program:
+    count = next((n for n, item in enumerate(items) if type(item) is not _Declaration), len(items))
+    names: dict[str, dict[str, None]] = {}
+    places: dict[tuple[str, str], tuple[Source, int]] = {}
+    assumptions: list[Assumption] = []
+    widths: dict[str, int] = {}
+    pointer_width = 64
+    for keyword, value in items[:count]:
+        kind = keyword.lower()
+        if kind == "assume":
+            assumptions.append(Assumption(value, source, keyword.line))
+        elif kind == "pointer":
+            pointer_width = value
+        elif kind == "reg":
+            for name in value[0]:
+                if widths.setdefault(name.value, value[1]) != value[1]:
+                    raise _Misfit(name, f"`{name}` is already declared with {widths[name]} bits")
+                places.setdefault((kind, name.value), (source, keyword.line))
+        else:
+            names.setdefault(kind, {}).update(dict.fromkeys(value))
+            for name in value or ("",):
+                places.setdefault((kind, name), (source, keyword.line))
+    out = tuple(names["out"]) if "out" in names else None
+    declarations = Declarations(out, tuple(names.get("noalias", ())), tuple(assumptions), places)
+    return Program(_statements(items[count:]), declarations, widths, pointer_width, source)
+
+
+def parse(source: Source | str) -> Program:
+    """Parse RTL text. Raises `InputError`."""
+    if isinstance(source, str):
+        source = Source.of(source, "<text>")
+    program = _program(source.text, source)
+    if not program.body:
+        raise source.error("the file has no statements" if source.text.strip() else "the file is empty")
+    return program
+
+
+def parse_declarations(text: str, source: Source, line: int = 1) -> Declarations:
+    """Parse `out`, `noalias` or `assume` text that stands on a line of another kind of source."""
+    program = _program(text, source, line - 1)
+    if program.body or program.widths or program.pointer_width != 64:
+        raise source.error("only `out`, `noalias` and `assume` can be declared here", line)
+    return program.declarations

@@ -1,0 +1,214 @@
+"""Lowers a checked program to basic blocks of plain instructions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from validator.ir import floats
+from validator.ir.operations import C_OPERATORS, OPERATIONS
+from validator.ir.program import (
+    Assumption,
+    Branch,
+    Call,
+    Cond,
+    Expr,
+    Goto,
+    Instruction,
+    Label,
+    Loop,
+    Op,
+    Operand,
+    Pipeline,
+    Program,
+    Real,
+    Statement,
+)
+from validator.ir.widths import cast_width, is_test, leaves, shared_width
+
+
+@dataclass(slots=True)
+class Block:
+    """Runs `code`, then `call`. With two successors, goes to the first if `condition` is not 0."""
+
+    name: str = ""
+    line: int = 0
+    code: list[Instruction] = field(default_factory=list)
+    call: Call | None = None
+    condition: str | None = None
+    successors: tuple[int, ...] = ()
+    branch_line: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Cfg:
+    """Starts at block 0 and ends at the last block, which is empty and has no successors."""
+
+    blocks: list[Block]
+    widths: dict[str, int]
+    """The pair's registers, and the temporaries of this program's conditions."""
+    pointer_width: int = 64
+    loop_bodies: list[int] = field(default_factory=list)
+    """The first block in the body of each `loop` statement, in the order of the text."""
+
+    @property
+    def exit(self) -> int:
+        return len(self.blocks) - 1
+
+
+def literal(operand: int | Real, width: int) -> int:
+    """A literal's bits."""
+    return (
+        operand & (1 << width) - 1 if isinstance(operand, int) else floats.from_decimal(width, operand.text)
+    )
+
+
+def is_temporary(register: str) -> bool:
+    return register.startswith("\n")  # which no name can
+
+
+class _Lowering:
+    def __init__(self, widths: dict[str, int]) -> None:
+        self.widths = dict(widths)
+        self.blocks = [Block()]
+        self.loop_bodies: list[int] = []
+        self.labels: dict[object, int] = {}
+        self.jumps: list[tuple[Block, object]] = []
+        self.line = 0
+
+    def start(self, label: object = None, name: str = "") -> None:
+        """Fall into a new block."""
+        self.blocks[-1].successors = self.blocks[-1].successors or (len(self.blocks),)
+        self.labels[label] = len(self.blocks)
+        self.blocks.append(Block(name, self.line))
+
+    def jump(self, label: object, condition: str | None = None) -> None:
+        block = self.blocks[-1]
+        block.condition, block.branch_line = condition, self.line
+        self.jumps.append((block, label))
+        self.start()
+
+    def emit(self, opcode: str, width: int, *args: Operand) -> str:
+        dest = f"\n{len(self.widths)}"
+        self.widths[dest] = width
+        self.blocks[-1].code.append(Op(dest, opcode, args, width, False, self.line))
+        return dest
+
+    def body(self, body: Sequence[Statement]) -> None:
+        for statement in body:
+            self.line = statement.line
+            if isinstance(statement, Label):
+                self.start(statement.name, statement.name)
+            elif isinstance(statement, Goto):
+                self.jump(statement.label)
+            elif isinstance(statement, Branch):
+                self.jump(statement.label, self.value(statement.condition, None))
+            elif isinstance(statement, Loop):
+                self.loop_bodies.append(len(self.blocks) + 1)
+                self.loop(statement.index, statement.bound, statement.body, "loop")
+            elif isinstance(statement, Pipeline):
+                self.pipeline(statement)
+            elif isinstance(statement, Call):
+                self.blocks[-1].call = statement
+                self.start()
+            else:
+                self.blocks[-1].code.append(statement)
+
+    def loop(self, index: str, bound: Operand, body: Sequence[Statement], name: str) -> None:
+        top, done = object(), object()
+        self.start(top, name)
+        self.jump(done, self.emit("sge", self.widths[index], index, bound))
+        self.body(body)
+        self.jump(top)
+        self.start(done)
+
+    def pipeline(self, block: Pipeline) -> None:
+        index, width, done = block.index, self.widths[block.index], object()
+        self.jump(done, self.emit("sge", width, index, block.bound))
+        count = self.emit("sub", width, block.bound, index)
+        self.jump(done, None if block.mu >> width else self.emit("ult", width, count, block.mu))
+        left = self.emit("sub", width, count, block.mu)
+        spare = left if block.delta >> width else self.emit("urem", width, left, block.delta)
+        limit = self.emit("sub", width, block.bound, spare)
+        self.body(block.prolog)
+        self.line = block.line
+        self.loop(index, limit, block.steady, "steady")
+        self.body(block.epilog)
+        self.start(done)
+
+    def value(self, expression: Expr, reached: str | None, width: int | None = None) -> str:
+        """Compute part of a condition. Where the bit `reached` is 0, C skips it, so it must not fault."""
+        if isinstance(expression, str):
+            return expression
+        if isinstance(expression, Cond) and is_test(expression.operator):
+            result = self.test(expression, reached)
+            return self.resize(result, width or self.widths[result], "zext")
+        width = width or shared_width(leaves((expression,)), self.widths) or 64
+        if isinstance(expression, int):
+            return self.emit("copy", width, expression)
+        if cast_width(expression.operator):
+            inner = expression.args[0]
+            signed = not (isinstance(inner, Cond) and is_test(inner.operator))
+            return self.resize(self.value(inner, reached), width, "sext" if signed else "zext")
+        args = [self.value(arg, reached, width) for arg in expression.args]
+        if expression.operator == "neg":
+            return self.emit("sub", width, 0, args[0])
+        opcode = C_OPERATORS[expression.operator]
+        constant = isinstance(expression.args[1], int) and 0 < expression.args[1] < 1 << width - 1
+        if OPERATIONS[opcode].faults and reached and not constant:
+            args[1] = self.emit("select", width, reached, args[1], 1)
+            args[0] = self.emit("select", width, reached, args[0], 0)
+        return self.emit(opcode, width, *args)
+
+    def test(self, expression: Cond, reached: str | None) -> str:
+        operator, args = expression
+        if operator in C_OPERATORS:
+            width = shared_width(leaves(args), self.widths) or 64
+            return self.emit(C_OPERATORS[operator], width, *[self.value(arg, reached, width) for arg in args])
+        left = self.truth(args[0], reached)
+        if operator == "!":
+            return self.emit("xor", 1, left, 1)
+        undecided = left if operator == "&&" else self.emit("xor", 1, left, 1)
+        right = self.truth(args[1], self.emit("and", 1, reached or 1, undecided))
+        return self.emit("and" if operator == "&&" else "or", 1, left, right)
+
+    def truth(self, expression: Expr, reached: str | None) -> str:
+        value = self.value(expression, reached)
+        return self.resize(self.emit("ne", self.widths[value], value, 0), 1, "zext")
+
+    def resize(self, value: str, width: int, widen: str) -> str:
+        have = self.widths[value]
+        return value if have == width else self.emit("trunc" if width < have else widen, width, value)
+
+
+def lower(program: Program, widths: dict[str, int]) -> Cfg:
+    lowering = _Lowering(widths)
+    lowering.body(program.body)
+    lowering.start(name="end")
+    for block, label in lowering.jumps:
+        target = lowering.labels[label]
+        block.successors = (target,) if block.condition is None else (target, *block.successors)
+    _skip_empty_blocks(lowering.blocks)
+    return Cfg(lowering.blocks, lowering.widths, program.pointer_width, lowering.loop_bodies)
+
+
+def _skip_empty_blocks(blocks: list[Block]) -> None:
+    final = list(range(len(blocks)))
+    for number in reversed(range(len(blocks))):
+        block = blocks[number]
+        if not block.code and not block.call and len(block.successors) == 1:
+            final[number] = final[block.successors[0]]
+            if block.name and not blocks[final[number]].name:
+                blocks[final[number]] = replace(blocks[final[number]], name=block.name, line=block.line)
+    for block in blocks:
+        block.successors = tuple(final[successor] for successor in block.successors)
+
+
+def lower_assumptions(assumptions: Sequence[Assumption], widths: dict[str, int]) -> Cfg:
+    lowering = _Lowering(widths)
+    holds = lowering.emit("copy", 1, 1)
+    for assumption in assumptions:
+        holds = lowering.emit("and", 1, holds, lowering.truth(assumption.condition, None))
+    lowering.start()
+    lowering.blocks[0].condition, lowering.blocks[0].successors = holds, (1, 1)
+    return Cfg(lowering.blocks, lowering.widths)

@@ -1,0 +1,214 @@
+"""Runs a program on concrete values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+from zlib import crc32
+
+from validator.ir.cfg import Cfg, literal
+from validator.ir.operations import OPERATIONS
+from validator.ir.program import Call, Instruction, Load, Op, Opaque, Store
+from validator.ir.widths import literal_width
+
+OpaqueKey = tuple[str, int, int, tuple[int, ...]]
+"""An opaque operation's name, which of its results is meant, that result's width, and the operands."""
+_RESIZING = ("widen", "narrow", "concat")
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    """An initial state. Registers and bytes that it does not list are zero."""
+
+    registers: Mapping[str, int] = field(default_factory=dict)
+    memory: Mapping[int, int] = field(default_factory=dict)
+    """Address to byte."""
+    opaque: Mapping[OpaqueKey, int] = field(default_factory=dict)
+    """Where it lists nothing, an opaque operation is a fixed hash of its operands."""
+
+
+class Access(NamedTuple):
+    instruction: Load | Store
+    address: int
+    value: int
+    block_run: int
+    """How many blocks had run before."""
+
+
+class Step(NamedTuple):
+    """An instruction that ran: its operands' values (an access has its address first) and its results."""
+
+    instruction: Instruction | Call
+    operands: tuple[int, ...]
+    results: tuple[int, ...]
+    block_run: int
+
+
+class Fault(NamedTuple):
+    instruction: Instruction
+    kind: Literal["division", "unmapped", "read-only"]
+    address: int = 0
+
+
+@dataclass(slots=True)
+class Run:
+    """What a run did. If it neither `ended` nor has a `fault`, it ran out of fuel."""
+
+    registers: dict[str, int]
+    ended: bool = False
+    fault: Fault | None = None
+    memory: dict[int, int] = field(default_factory=dict)
+    """The present value of every byte that was touched."""
+    initial: dict[int, int] = field(default_factory=dict)
+    """The first value of every byte that was read before it was written."""
+    written: set[int] = field(default_factory=set)
+    accesses: list[Access] = field(default_factory=list)
+    blocks: list[int] = field(default_factory=list)
+    calls: list[tuple[Call, tuple[int, ...], dict[int, int]]] = field(default_factory=list)
+    """Each call, with its operands and the bytes written so far."""
+    opaque: dict[OpaqueKey, int] = field(default_factory=dict)
+    steps: list[Step] = field(default_factory=list)
+    """Kept only if asked for."""
+    executed: int = 0
+
+
+def scramble(seed: int, width: int, values: tuple[int, ...]) -> int:
+    """A hash that is the same in every process."""
+    bits = hash((seed, *values))
+    for _ in range(0, width, 61):
+        bits = bits << 61 ^ hash((bits, seed))
+    return bits & (1 << width) - 1
+
+
+def run(
+    cfg: Cfg,
+    start: Input,
+    fuel: int = 1_000_000,
+    within: Run | None = None,
+    fill: Callable[[Load, int], int] | None = None,
+    trace: bool = False,
+) -> Run:
+    """Run about `fuel` instructions at most.
+
+    With `within`, only the memory that that run touched is mapped, and only what it wrote is writable.
+    With `fill(load, address)`, memory that `start` does not list is invented as it is read.
+    """
+    machine = _Machine(cfg, start, within, fill, trace)
+    state, number = machine.state, 0
+    while number != cfg.exit:
+        block = cfg.blocks[number]
+        if state.executed > fuel:
+            return state
+        state.executed += len(block.code) + 1
+        state.fault = machine.execute(block.code)
+        if block.call and not state.fault:
+            machine.call(block.call)
+        state.blocks.append(number)
+        if state.fault:
+            return state
+        number = block.successors[block.condition is not None and not state.registers.get(block.condition)]
+    state.ended = True
+    return state
+
+
+class _Machine:
+    def __init__(
+        self, cfg: Cfg, start: Input, within: Run | None, fill: Callable[[Load, int], int] | None, trace: bool
+    ) -> None:
+        self.cfg, self.start, self.within, self.fill, self.trace = cfg, start, within, fill, trace
+        self.state = Run(dict(start.registers))
+
+    def execute(self, code: list[Instruction]) -> Fault | None:
+        state, widths = self.state, self.cfg.widths
+        registers, read = state.registers, state.registers.get
+        for instruction in code:
+            if type(instruction) is Op:
+                _, shape, value, _, _, faults = OPERATIONS[instruction.opcode]
+                width = result_width = widths[instruction.dest]
+                args = instruction.args
+                if shape in _RESIZING:
+                    width = widths[args[-1]] if isinstance(args[-1], str) else literal_width(instruction)
+                values = [read(arg, 0) if isinstance(arg, str) else literal(arg, width) for arg in args]
+                if faults and any(b == values[1] and a in (None, values[0]) for a, b in faults(width)):
+                    return Fault(instruction, "division")
+                result = registers[instruction.dest] = value(width, *values) & (1 << result_width) - 1
+                if self.trace:
+                    state.steps.append(Step(instruction, tuple(values), (result,), len(state.blocks)))
+            elif isinstance(instruction, Opaque):
+                self.opaque(instruction)
+            elif isinstance(instruction, (Load, Store)) and (fault := self.access(instruction)):
+                return fault
+        return None
+
+    def opaque(self, instruction: Opaque) -> None:
+        state, width = self.state, instruction.width
+        values = tuple(
+            [
+                state.registers.get(arg, 0) if isinstance(arg, str) else literal(arg, width)
+                for arg in instruction.args
+            ]
+        )
+        for position, dest in enumerate(instruction.dests):
+            key = (instruction.name, position, width, values)
+            result = self.start.opaque.get(key)
+            if result is None:
+                result = scramble(crc32(instruction.name.encode()) + position, width, values)
+            state.registers[dest] = state.opaque[key] = result
+        self.record(instruction, values, instruction.dests)
+
+    def call(self, call: Call) -> None:
+        state = self.state
+        values = tuple(state.registers.get(arg, 0) for arg in call.args)
+        state.calls.append((call, values, {address: state.memory[address] for address in state.written}))
+        for position, dest in enumerate(call.dests):
+            state.registers[dest] = scramble(len(state.calls), self.cfg.widths[dest], (position, *values))
+        self.record(call, values, call.dests)
+
+    def record(
+        self, instruction: Instruction | Call, operands: tuple[int, ...], dests: tuple[str, ...]
+    ) -> None:
+        if self.trace:
+            results = tuple(self.state.registers[dest] for dest in dests)
+            self.state.steps.append(Step(instruction, operands, results, len(self.state.blocks)))
+
+    def access(self, access: Load | Store) -> Fault | None:
+        state, within = self.state, self.within
+        registers, memory = state.registers, state.memory
+        if access.guard is not None and not registers.get(access.guard):
+            if isinstance(access, Load):
+                registers[access.dest] = 0
+                self.record(access, (), (access.dest,))
+            return None
+        base, index, scale, offset = access.address
+        address = (registers.get(base, 0) if isinstance(base, str) else base) + offset
+        if index is not None:
+            address += registers.get(index, 0) * scale
+        address &= (1 << self.cfg.pointer_width) - 1
+        size = access.width // 8
+        span = byte_addresses(address, size, self.cfg.pointer_width)
+        if within and not all(map(within.memory.__contains__, span)):
+            return Fault(access, "unmapped", address)
+        if isinstance(access, Store):
+            if within and not within.written.issuperset(span):
+                return Fault(access, "read-only", address)
+            operand = access.value
+            value = registers.get(operand, 0) if isinstance(operand, str) else literal(operand, access.width)
+            memory.update(zip(span, value.to_bytes(size, "little"), strict=True))
+            state.written.update(span)
+            self.record(access, (address, value), ())
+        else:
+            if missing := [byte for byte in span if byte not in memory]:
+                invented = self.fill(access, address) if self.fill else 0
+                data = dict(zip(span, invented.to_bytes(size, "little"), strict=True))
+                for byte in missing:
+                    memory[byte] = state.initial[byte] = self.start.memory.get(byte, data[byte])
+            value = registers[access.dest] = int.from_bytes(bytes(map(memory.__getitem__, span)), "little")
+            self.record(access, (address,), (access.dest,))
+        state.accesses.append(Access(access, address, value, len(state.blocks)))
+        return None
+
+
+def byte_addresses(address: int, size: int, pointer_width: int) -> range | list[int]:
+    span = range(address, address + size)
+    return [byte % (1 << pointer_width) for byte in span] if span.stop >> pointer_width else span

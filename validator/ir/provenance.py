@@ -1,0 +1,107 @@
+"""Turns `noalias` into alias labels, by following which pointers each address is derived from."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from heapq import heappop, heappush
+
+from validator.ir.cfg import Block, Cfg
+from validator.ir.program import Alias, Load, Op, Store
+
+_Origins = tuple[int, int]
+"""Bit sets of `noalias` pointers: those that a value must be derived from, and those that it may be."""
+_NONE: _Origins = (0, 0)
+
+
+def region(pointer: str) -> str:
+    return f"noalias {pointer}"
+
+
+def label_accesses(cfg: Cfg, pointers: tuple[str, ...]) -> Cfg:
+    if not pointers:
+        return cfg
+    flow = _Flow(cfg, pointers)
+    labels: dict[_Origins, Alias] = {}
+    blocks = list(cfg.blocks)
+    for number, accesses in flow.accesses.items():
+        code = list(blocks[number].code)
+        for position, access, (must, may) in accesses:
+            if (must, may) not in labels:
+                inside = frozenset(region(name) for n, name in enumerate(pointers) if must >> n & 1)
+                outside = frozenset(region(name) for n, name in enumerate(pointers) if not may >> n & 1)
+                labels[must, may] = Alias(inside, outside)
+            label, own = labels[must, may], access.alias
+            if own:
+                label = Alias(label.inside | own.inside, label.outside | own.outside, own.local)
+            if isinstance(access, Load):
+                rest = (access.width, access.guard, label, access.floating, access.line)
+                code[position] = Load(access.dest, access.address, *rest)
+            else:
+                code[position] = replace(access, alias=label)
+        blocks[number] = replace(blocks[number], code=code)
+    return replace(cfg, blocks=blocks)
+
+
+class _Flow:
+    """A forward dataflow to its fixed point. The key None stands for the contents of memory."""
+
+    def __init__(self, cfg: Cfg, pointers: tuple[str, ...]) -> None:
+        self.accesses: dict[int, list[tuple[int, Load | Store, _Origins]]] = {}
+        entry: dict[int, dict[str | None, _Origins]] = {
+            0: {p: (1 << n, 1 << n) for n, p in enumerate(pointers)}
+        }
+        pending = [0]
+        while pending:
+            number = heappop(pending)
+            state = self._run(number, cfg.blocks[number], dict(entry[number]))
+            for successor in cfg.blocks[number].successors:
+                old = entry.get(successor)
+                new = state if old is None else _meet(old, state)
+                if new != old:
+                    entry[successor] = new
+                    if successor not in pending:
+                        heappush(pending, successor)
+
+    def _run(
+        self, number: int, block: Block, state: dict[str | None, _Origins]
+    ) -> dict[str | None, _Origins]:
+        def of(operands: tuple[object, ...]) -> _Origins:
+            must = may = 0
+            for operand in operands:
+                if type(operand) is str and operand in state:
+                    must, may = must | state[operand][0], may | state[operand][1]
+            return must, may
+
+        def assign(dest: str | None, origins: _Origins) -> None:
+            if origins[1]:
+                state[dest] = origins
+            else:
+                state.pop(dest, None)
+
+        accesses = self.accesses[number] = []
+        for position, instruction in enumerate(block.code):
+            if isinstance(instruction, (Load, Store)):
+                accesses.append((position, instruction, of(instruction.address[:2])))
+                if isinstance(instruction, Load):
+                    assign(instruction.dest, state.get(None, _NONE))
+                else:
+                    assign(None, (0, state.get(None, _NONE)[1] | of((instruction.value,))[1]))
+            elif isinstance(instruction, Op):
+                must, may = of(instruction.args)
+                if instruction.opcode == "select":
+                    must = of(instruction.args[1:2])[0] & of(instruction.args[2:])[0]
+                assign(instruction.dest, (must, may))
+            else:
+                origins = of(instruction.args)
+                for dest in instruction.dests:
+                    assign(dest, origins)
+        if block.call:
+            escaped = (0, state.get(None, _NONE)[1] | of(block.call.args)[1])
+            for result in (None, *block.call.dests):
+                assign(result, escaped)
+        return state
+
+
+def _meet(a: dict[str | None, _Origins], b: dict[str | None, _Origins]) -> dict[str | None, _Origins]:
+    pairs = ((name, a.get(name, _NONE), b.get(name, _NONE)) for name in {**a, **b})
+    return {name: (x[0] & y[0], x[1] | y[1]) for name, x, y in pairs}

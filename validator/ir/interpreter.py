@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from zlib import crc32
 
 from validator.ir.cfg import Cfg, literal
+from validator.ir.link import Pair
 from validator.ir.operations import OPERATIONS
 from validator.ir.program import Call, Instruction, Load, Op, Opaque, Store
 from validator.ir.widths import literal_width
@@ -88,11 +89,13 @@ def run(
     within: Run | None = None,
     fill: Callable[[Load, int], int] | None = None,
     trace: bool = False,
+    clock: Callable[[], object] | None = None,
 ) -> Run:
     """Run about `fuel` instructions at most.
 
     With `within`, only the memory that that run touched is mapped, and only what it wrote is writable.
     With `fill(load, address)`, memory that `start` does not list is invented as it is read.
+    `clock` is called now and then, and may raise.
     """
     machine = _Machine(cfg, start, within, fill, trace)
     state, number = machine.state, 0
@@ -100,6 +103,8 @@ def run(
         block = cfg.blocks[number]
         if state.executed > fuel:
             return state
+        if clock and len(state.blocks) % 64 == 63:
+            clock()
         state.executed += len(block.code) + 1
         state.fault = machine.execute(block.code)
         if block.call and not state.fault:
@@ -110,6 +115,14 @@ def run(
         number = block.successors[block.condition is not None and not state.registers.get(block.condition)]
     state.ended = True
     return state
+
+
+def assumptions_hold(pair: Pair, start: Input) -> bool:
+    if not pair.original.declarations.assumptions:
+        return True
+    cfg = pair.assumptions_cfg
+    result = run(cfg, start)
+    return result.ended and bool(result.registers[cfg.blocks[0].condition or ""])
 
 
 class _Machine:

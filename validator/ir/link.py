@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from validator.ir.cfg import Cfg, lower, lower_assumptions
-from validator.ir.program import Declarations, Program
+from validator.ir.program import Declarations, Program, expression_registers
 from validator.ir.provenance import label_accesses
 from validator.ir.source import InputError
 from validator.ir.widths import Widths, suggestion
@@ -29,6 +29,11 @@ class Pair:
     @cached_property
     def pipelined_cfg(self) -> Cfg:
         return lower(self.pipelined, self.widths)
+
+    @property
+    def assumed_registers(self) -> set[str]:
+        assumptions = self.original.declarations.assumptions
+        return {name for each in assumptions for name in expression_registers(each.condition)}
 
     @cached_property
     def assumptions_cfg(self) -> Cfg:

@@ -1,0 +1,223 @@
+"""Tristan and Leroy's conditions, for programs that differ only in `pipeline` blocks put before loops.
+
+Each block is shown to do what some whole iterations of its loop do, on the registers θ. The code around it
+is the same in both programs and depends only on θ.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, cast
+
+from validator.core.evaluate import Evaluator, Risk, State
+from validator.core.memory import Access, Footprint, Memory, Tag
+from validator.core.prover import Known, Open, Prover
+from validator.core.terms import MEMORY, Term
+from validator.ir.link import Pair
+from validator.ir.liveness import needed
+from validator.ir.program import (
+    Instruction,
+    Load,
+    Loop,
+    Op,
+    Opaque,
+    Pipeline,
+    Statement,
+    Store,
+    reads,
+    writes,
+)
+
+Code = Sequence[Instruction]
+
+
+class Pipelined(NamedTuple):
+    """A loop and the block that stands before it in the pipelined program."""
+
+    block: Pipeline
+    body: Code
+    prolog: Code
+    steady: Code
+    epilog: Code
+
+
+def _is_straight(body: Sequence[Statement]) -> bool:
+    return {Op, Opaque, Load, Store}.issuperset(map(type, body))
+
+
+def match(pair: Pair) -> tuple[list[Pipelined], set[str]] | None:
+    """The blocks and θ, if the programs are otherwise the same."""
+    found: list[Pipelined] = []
+    bodies: list[Code] = []
+    theta = set(pair.observed)
+    loop_bodies = iter(pair.original_cfg.loop_bodies)
+
+    def same(original: Sequence[Statement], pipelined: Sequence[Statement]) -> bool:
+        others = iter(pipelined)
+        for statement in original:
+            theta.update(reads(statement))
+            other = next(others, None)
+            if isinstance(statement, Pipeline):
+                return False
+            if not isinstance(statement, Loop):
+                if other != statement:
+                    return False
+                continue
+            labelled = pair.original_cfg.blocks[next(loop_bodies)].code
+            if not _is_straight(statement.body):
+                if not (
+                    isinstance(other, Loop)
+                    and _same_test(statement, other)
+                    and same(statement.body, other.body)
+                ):
+                    return False
+                continue
+            bodies.append(labelled)
+            if isinstance(other, Pipeline):
+                parts = (other.prolog, other.steady, other.epilog)
+                if not (_same_test(statement, other) and all(map(_is_straight, parts))):
+                    return False
+                found.append(Pipelined(other, labelled, *cast(tuple[Code, Code, Code], parts)))
+                other = next(others, None)
+            if other != statement:
+                return False
+        return next(others, None) is None
+
+    return (found, _closure(bodies, theta)) if same(pair.original.body, pair.pipelined.body) else None
+
+
+def _same_test(a: Loop, b: Loop | Pipeline) -> bool:
+    return (a.index, a.bound) == (b.index, b.bound)
+
+
+def _closure(bodies: Iterable[Code], registers: set[str]) -> set[str]:
+    """The least set that holds `registers` and everything that the bodies need to compute that set."""
+    while not registers.issuperset(more := set().union(*[needed(body, registers) for body in bodies])):
+        registers = registers | more
+    return registers
+
+
+class Conditions:
+    """`results` has, for each condition tried, None if it holds and otherwise what is open."""
+
+    def __init__(self, evaluator: Evaluator, prover: Prover, loop: Pipelined, theta: set[str]) -> None:
+        self.results: dict[str, Open | None] = {}
+        self._evaluator, self._prover, self._loop, self._theta = evaluator, prover, loop, theta
+        terms, block = prover.terms, loop.block
+        registers = {name: terms.variable(name, width) for name, width in evaluator.widths.items()}
+        self._start = State(registers, Memory(terms, terms.variable("memory", MEMORY), prover.used))
+
+        # What is known, and the original's state, after each number of iterations that matters.
+        self._after: dict[int, tuple[State, Known]] = {}
+        state, known = self._start.copy(), Known({}, Footprint())
+        for count in range(block.mu + block.delta + 1):
+            if count:
+                self._iterate(state, known, count)
+            if count in (1, block.mu, block.delta, block.mu + block.delta):
+                self._after[count] = state.copy(), Known(known.facts.copy(), known.footprint.copy())
+        self._filled = self._start.copy()
+        self._prolog_risks = self._run(loop.prolog, self._filled, self._after[block.mu][1])
+        self._epilog_accesses: list[Access] = []
+        self._stepped = (self._start, self._start)
+
+        self._check("1", self._fill_and_drain)
+        if not self._check("2'", self._mirror_image) and self.results["1"] is None:
+            self._check("2", self._step_before_draining)
+        self._check("3", self._closed)
+        self._check("4", lambda: self._counts(self._start, self._after[1][0], 1))
+        self._check("5", lambda: self._counts(self._start, self._filled, block.mu))
+        self._check("6", lambda: self._counts(*self._stepped, block.delta))
+        self._check("7", self._bound_is_fixed)
+
+    @property
+    def hold(self) -> bool:
+        needed_conditions = ("1", "2" if "2" in self.results else "2'", "3", "4", "5", "6", "7")
+        return all(self.results[name] is None for name in needed_conditions)
+
+    def _check(self, name: str, condition: Callable[[], None]) -> bool:
+        try:
+            condition()
+            self.results[name] = None
+        except Open as failure:
+            self.results[name] = failure
+        return self.results[name] is None
+
+    def _iterate(self, state: State, known: Known, count: int) -> None:
+        self._prover.solver.clock.left()
+        self._assume_safe(known, self._evaluator.run(self._loop.body, state, known.footprint, count).risks)
+
+    def _assume_safe(self, known: Known, risks: list[Risk]) -> None:
+        for cause, _ in risks:
+            if isinstance(cause, Term):
+                known.facts[self._prover.terms.negate(cause)] = None
+            else:
+                known.footprint.add(cause, None)
+
+    def _run(self, code: Code, state: State, known: Known) -> list[Risk]:
+        return self._evaluator.run(code, state, known.footprint, None).risks
+
+    def _agree(self, known: Known, a: State, b: State, registers: set[str], risks: list[Risk]) -> None:
+        self._prover.require_safe(known, risks)
+        for name in sorted(registers):
+            self._prover.require_equal(known, a.registers[name], b.registers[name], f"register {name}")
+        self._prover.require_same_memory(known, a.memory, b.memory)
+
+    def _fill_and_drain(self) -> None:
+        original, known = self._after[self._loop.block.mu]
+        drained = self._filled.copy()
+        effects = self._evaluator.run(self._loop.epilog, drained, known.footprint, None)
+        self._epilog_accesses = effects.accesses
+        self._agree(known, original, drained, self._theta, self._prolog_risks + effects.risks)
+
+    def _mirror_image(self) -> None:
+        """The original is sure to run mu + delta iterations from here, so their accesses are safe."""
+        loop = self._loop
+        known = self._after[loop.block.mu + loop.block.delta][1]
+        stepped, refilled = self._filled.copy(), self._after[loop.block.delta][0].copy()
+        risks = self._run(loop.steady, stepped, known)
+        self._run(loop.prolog, refilled, known)
+        self._stepped = (self._filled, stepped)
+        live = _closure([loop.steady], needed(loop.epilog, self._theta) | {loop.block.index})
+        self._agree(known, refilled, stepped, live, risks)
+
+    def _step_before_draining(self) -> None:
+        """By induction, the epilog is safe from here, and each of its accesses has the label it had in 1."""
+        loop, known = self._loop, Known({}, Footprint())
+        labels = self._labels(self._after[loop.block.mu][1], self._epilog_accesses)
+        accesses = self._evaluator.run(loop.epilog, self._start.copy(), Footprint(), None).accesses
+        for access, label in zip(accesses, labels, strict=True):
+            known.footprint.add(access, label)
+        original, stepped = self._start.copy(), self._start.copy()
+        self._assume_safe(known, self._run(loop.epilog, original, known))
+        for count in range(loop.block.delta):
+            self._iterate(original, known, count)
+        risks = self._run(loop.steady, stepped, known)
+        self._stepped = (self._start, stepped.copy())
+        effects = self._evaluator.run(loop.epilog, stepped, known.footprint, None)
+        self._agree(known, original, stepped, self._theta, risks + effects.risks)
+        for before, after in zip(labels, self._labels(known, effects.accesses), strict=True):
+            if before not in (None, after):
+                raise Open("the epilog's accesses keep their alias labels", known)
+
+    @staticmethod
+    def _labels(known: Known, accesses: list[Access]) -> list[Tag]:
+        tags = [known.footprint.tags.get(access) for access in accesses]
+        return [tag if tag and not tag[0].local else None for tag in tags]
+
+    def _closed(self) -> None:
+        if stray := needed(self._loop.body, self._theta) - self._theta:
+            raise Open(f"register {min(stray)}", Known({}, Footprint()))
+
+    def _counts(self, before: State, after: State, steps: int) -> None:
+        index, known = self._loop.block.index, Known({}, Footprint())
+        expected = self._prover.terms.plus(before.registers[index], steps)
+        self._prover.require_equal(known, expected, after.registers[index], f"register {index}")
+
+    def _bound_is_fixed(self) -> None:
+        bound = self._loop.block.bound
+        for code in self._loop[1:]:
+            for instruction in code:
+                if getattr(instruction, "dest", None) == bound or (
+                    type(instruction) is Opaque and bound in writes(instruction)
+                ):
+                    raise Open(f"register {bound}", Known({}, Footprint()), line=instruction.line)

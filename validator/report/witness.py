@@ -1,0 +1,120 @@
+"""A counterexample in the user's terms."""
+
+from __future__ import annotations
+
+from collections import Counter
+from itertools import groupby
+
+from validator.ir import floats
+from validator.ir.link import Pair
+from validator.ir.operations import signed
+from validator.ir.program import Load, Store
+from validator.result import Counterexample
+from validator.search.counterexample import Witness
+from validator.search.inputs import Inputs
+from validator.search.replay import Trial
+from validator.search.shape import Shape
+
+
+def show_value(value: int, width: int, floating: bool = False) -> str:
+    if floating and width in floats.FORMATS:
+        number = floats.to_float(width, value)
+        short = f"{number:.9g}"
+        return (
+            repr(float(short) if floats.to_bits(width, float(short)) == value else number)
+            if number == number
+            else hex(value)
+        )
+    small = signed(width, value) if width > 1 else value
+    return str(small) if abs(small) < 1 << 20 else hex(value)
+
+
+def count_trips(trial: Trial, original: Shape) -> int:
+    """How often the body of the original's busiest loop ran."""
+    runs = Counter(trial.original.blocks)
+    blocks = original.cfg.blocks
+    bodies = [max(loop.blocks, key=lambda n: (len(blocks[n].code), n)) for loop in original.loops.values()]
+    return max((runs[number] for number in bodies), default=0)
+
+
+class _Names:
+    def __init__(self, pair: Pair, trial: Trial, inputs: Inputs) -> None:
+        self._bases = {name: trial.start.registers[name] for name in inputs.pointers}
+        self._width = pair.original.pointer_width
+
+    def address(self, address: int) -> str:
+        """An address from the nearest pointer."""
+        offsets = [
+            (signed(self._width, (address - base) % (1 << self._width)), name)
+            for name, base in self._bases.items()
+        ]
+        offset, name = min(offsets, key=lambda pair: abs(pair[0]), default=(1 << 24, ""))
+        if abs(offset) >= 1 << 24:
+            return f"[{address:#x}]"
+        return f"[{name} {'-' if offset < 0 else '+'} {abs(offset)}]" if offset else f"[{name}]"
+
+
+def _difference(pair: Pair, witness: Witness, names: _Names, inputs: Inputs) -> str:
+    kind, register, address, width, expected, found, line = witness.difference
+    place = f"line {line}" if line else "the pipelined program"
+    if kind in ("register", "memory"):
+        stores = [
+            a.instruction
+            for a in witness.trial.original.accesses
+            if a.address == address and isinstance(a.instruction, Store)
+        ]
+        floating = register in inputs.floats or any(store.floating for store in stores[: kind == "memory"])
+        what = register or f"{names.address(address)} ({address:#x})"
+        values = [show_value(value, width, floating) for value in (found, expected)]
+        return f"{what} is {values[0]}, but the original gives {values[1]}" + (
+            f" (stored on line {line})" if line else ""
+        )
+    span = f"{width // 8} byte{'s' * (width > 8)} at {names.address(address)} ({address:#x})"
+    return {
+        "unmapped": f"{place} touches {span}, outside what the original touches",
+        "read-only": f"{place} writes {span}, where the original only reads",
+        "division": f"the division on {place} faults, and the original does not",
+        "call": f"the call of {register} is not made in both programs with the same operands",
+        "endless": f"the original ends, but the loop at {place} never does",
+    }[kind]
+
+
+def describe(pair: Pair, witness: Witness, inputs: Inputs, original: Shape) -> Counterexample:
+    trial, start = witness.trial, witness.trial.start
+    names = _Names(pair, trial, inputs)
+    order = dict.fromkeys(
+        [*inputs.steering, *inputs.pointers, *[name for name, value in start.registers.items() if value]]
+    )
+    shown = {
+        name: hex(start.registers[name])
+        if name in inputs.pointers and name not in inputs.steering
+        else show_value(start.registers[name], pair.widths[name], name in inputs.floats)
+        for name in order
+    }
+    for load, address, _, _ in trial.original.accesses:
+        if isinstance(load, Load) and len(shown) < 200:
+            value = int.from_bytes(
+                bytes(start.memory.get(address + n, 0) for n in range(load.width // 8)), "little"
+            )
+            if value:
+                shown.setdefault(
+                    names.address(address),
+                    show_value(value, load.width, load.floating or load.dest in inputs.floats),
+                )
+
+    memory: dict[int, bytes] = {}
+    for _, run in groupby(enumerate(sorted(start.memory)), key=lambda item: item[1] - item[0]):
+        addresses = [address for _, address in run]
+        if any(data := bytes(start.memory[address] for address in addresses)):
+            memory[addresses[0]] = data
+    meanings = trial.original.opaque | trial.pipelined.opaque
+    return Counterexample(
+        {name: start.registers[name] for name in order},
+        memory,
+        _difference(pair, witness, names, inputs),
+        count_trips(trial, original),
+        tuple((name, position, args, value) for (name, position, _, args), value in meanings.items()),
+        witness.rests_on_opaque,
+        witness.replayed,
+        tuple(shown.items()),
+    )

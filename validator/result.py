@@ -1,0 +1,120 @@
+"""What `validate` returns."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from validator.ir import InputError
+
+Verdict = Literal["valid", "invalid", "error", "unknown"]
+EXIT_STATUS: dict[Verdict, int] = {"valid": 0, "invalid": 1, "error": 2, "unknown": 3}
+
+
+def worst(verdicts: list[Verdict]) -> Verdict:
+    """The first of invalid, error and unknown that occurs, else valid."""
+    return min(verdicts, key=lambda verdict: EXIT_STATUS[verdict] or 4, default="valid")
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    name: str
+    statement: str
+    status: Literal["holds", "open", "not needed", "not reached"]
+    detail: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class LoopProof:
+    """The conditions for one pipelined loop. `line` is in the pipelined file."""
+
+    line: int
+    mu: int | None
+    delta: int | None
+    conditions: tuple[Condition, ...]
+    alphas: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """With `explain`, the symbolic states by name, a line for each register, store and risk."""
+
+
+@dataclass(frozen=True, slots=True)
+class Counterexample:
+    """An initial state on which both programs were run, and differed. What it does not list is zero."""
+
+    registers: Mapping[str, int]
+    memory: Mapping[int, bytes]
+    """Each address with the bytes from there on."""
+    difference: str
+    trips: int
+    """How often the original went round its busiest loop."""
+    opaque: tuple[tuple[str, int, tuple[int, ...], int], ...] = ()
+    """The meaning that opaque operations had: name, which result, operands, value."""
+    rests_on_opaque: bool = False
+    """Whether the difference is gone when every opaque operation gives 0."""
+    replayed: bool = False
+    """Whether the machine code was run too, and differed."""
+    shown: tuple[tuple[str, str], ...] = ()
+    """The input for people: each register or loaded cell that matters, and its value."""
+
+    def to_json(self) -> dict[str, Any]:
+        data: dict[str, Any] = {
+            "registers": dict(self.registers),
+            "memory": {hex(address): data.hex() for address, data in self.memory.items()},
+            "difference": self.difference,
+            "trips": self.trips,
+        }
+        if self.opaque:
+            data["opaque"] = {}
+            for name, position, args, value in self.opaque:
+                entry = {"args": list(args), "result": value} | ({"position": position} if position else {})
+                data["opaque"].setdefault(name, []).append(entry)
+            data["rests_on_opaque"] = self.rests_on_opaque
+        return data | ({"replayed": True} if self.replayed else {})
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """The verdict on a pair. For files with functions, `functions` has each one's, and this is the worst."""
+
+    verdict: Verdict
+    original: str = ""
+    pipelined: str = ""
+    seconds: float = 0.0
+    reason: str = ""
+    """One sentence: how it was proved, what differs, what is wrong with the input, or what is open."""
+    advice: str = ""
+    """What would settle an `unknown`, or may be all that an `invalid` lacks."""
+    counterexample: Counterexample | None = None
+    error: InputError | None = None
+    loops: tuple[LoopProof, ...] = ()
+    assumed: tuple[str, ...] = ()
+    """What a `valid` rests on: the declarations, and the alias facts that the proof used."""
+    function: str | None = None
+    functions: tuple[Result, ...] = ()
+
+    def __bool__(self) -> bool:
+        return self.verdict == "valid"
+
+    def to_json(self) -> dict[str, Any]:
+        data: dict[str, Any] = {
+            "original": self.original,
+            "pipelined": self.pipelined,
+            "verdict": self.verdict,
+        }
+        data |= {"seconds": round(self.seconds, 6), "reason": self.reason}
+        optional = {
+            "function": self.function,
+            "advice": self.advice,
+            "counterexample": self.counterexample and self.counterexample.to_json(),
+            "error": self.error
+            and {key: getattr(self.error, key) for key in ("file", "line", "column", "cause")},
+            "assumed": list(self.assumed),
+            "loops": [
+                {"line": loop.line, "mu": loop.mu, "delta": loop.delta}
+                | {"conditions": {condition.name: condition.status for condition in loop.conditions}}
+                | ({"alphas": dict(loop.alphas)} if loop.alphas else {})
+                for loop in self.loops
+            ],
+            "functions": [result.to_json() for result in self.functions],
+        }
+        return data | {key: value for key, value in optional.items() if value}

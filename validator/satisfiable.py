@@ -1,0 +1,38 @@
+"""Refuses assumptions that no state meets, under which anything would be valid."""
+
+from __future__ import annotations
+
+from validator.core import bitvectors
+from validator.core.evaluate import Evaluator, State
+from validator.core.integers import IntegerScript
+from validator.core.memory import Footprint, Memory
+from validator.core.prover import Prover
+from validator.core.terms import MEMORY, Term
+from validator.ir.interpreter import Input, assumptions_hold
+from validator.ir.link import Pair
+
+_LIKELY = (960, 0, 64, 7, 1)  # trying these first saves starting z3
+
+
+def check_assumptions(pair: Pair, prover: Prover) -> bool:
+    """Whether a state is known that meets them. Raises `InputError` if there is none."""
+    assumptions, names = pair.original.declarations.assumptions, pair.assumed_registers
+    if any(
+        assumptions_hold(pair, Input({name: value % (1 << pair.widths[name]) for name in names}))
+        for value in _LIKELY
+    ):
+        return True
+    terms, cfg = prover.terms, pair.assumptions_cfg
+    state = State({}, Memory(terms, terms.variable("memory", MEMORY), set()))
+    risks = (
+        Evaluator(terms, cfg.widths, cfg.pointer_width).run(cfg.blocks[0].code, state, Footprint(), 0).risks
+    )
+    bits = [state.registers[cfg.blocks[0].condition or ""]]
+    bits += [terms.negate(risk.cause) for risk in risks if isinstance(risk.cause, Term)]
+    script = IntegerScript(terms, bits)
+    text = script.text if script.exact else bitvectors.script(bits, cfg.pointer_width, exact=True)
+    status = prover.solver.check(text, script.exact).status
+    if status == "unsat":
+        cause = "no state meets the assumptions" if len(assumptions) > 1 else "no state meets this assumption"
+        raise assumptions[-1].source.error(cause, assumptions[-1].line)
+    return status == "sat"

@@ -1,0 +1,201 @@
+"""Looks for an input on which the programs differ, and makes it small."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
+from typing import NamedTuple
+
+from validator.core.prover import Prover
+from validator.core.solver import Solver
+from validator.ir.interpreter import Input, OpaqueKey, assumptions_hold, byte_addresses
+from validator.ir.link import Pair
+from validator.ir.program import Load
+from validator.search.endless import endless_line
+from validator.search.explore import Explorer
+from validator.search.inputs import Inputs, Style
+from validator.search.models import Models
+from validator.search.replay import Difference, Fill, Trial, is_admitted, try_input
+from validator.search.shape import Shape
+from validator.search.stepping import Stuck
+
+_MOST_FUEL = 8_000_000  # instructions in one run of the original
+_MAX_OVERLAPS = 24  # tried for each trip count
+_SHRINKING_FUEL = 8_000  # instructions, beyond a few runs
+_STYLES: tuple[Style, ...] = ("small", "random", "tiny", "zero")
+
+
+class Witness(NamedTuple):
+    trial: Trial
+    difference: Difference
+    replayed: bool
+    """Whether the real machine code was run too, and differed."""
+    rests_on_opaque: bool
+
+
+class _Zeros(dict[OpaqueKey, int]):
+    def get(self, key: OpaqueKey, default: object = None) -> int:
+        return 0
+
+
+class Hunter:
+    def __init__(
+        self,
+        pair: Pair,
+        shapes: tuple[Shape, Shape],
+        prover: Prover,
+        replay: Callable[[Input], bool | None] | None,
+    ) -> None:
+        self._pair, self._prover, self._replay = pair, prover, replay
+        self._clock = prover.solver.clock
+        self._solver = Solver(self._clock, private=True)
+        self.inputs = Inputs(pair, shapes)
+        self.doubt = ""
+        """Something suspicious that was seen but falls short of a counterexample."""
+
+    def few_trips(self) -> Witness | None:
+        """Try plain inputs, with ever more trips."""
+        trips, tried, paths, misses = 0, set(), set(), [0] * 8
+        later: list[tuple[dict[str, int], int]] = []
+        while trips <= self.inputs.most_trips:
+            fuel = 6 * self.inputs.size * (trips + 2) + 1000 if self.inputs.steering else _MOST_FUEL // 8
+            for way, counts in enumerate(self.inputs.counts(trips)):
+                key = (trips if self.inputs.ends_on_data else 0, *counts.values())
+                if (
+                    key in tried
+                    or misses[way] > 1
+                    or not assumptions_hold(self._pair, Input(self.inputs.state(counts, trips, "small")[0]))
+                ):
+                    continue
+                tried.add(key)
+                trial = self._run(counts, trips, "small", fuel)
+                misses[way] += trial is None
+                if trial is None or (path := (*trial.original.blocks, *trial.pipelined.blocks)) in paths:
+                    continue
+                paths.add(path)
+                later.append((counts, trips))
+                if witness := self._first(self._variations(trial, counts, trips, fuel)):
+                    return witness
+            trips += 1 + trips // 12
+        return self._first(
+            self._run(counts, trips, style, 6 * self.inputs.size * (trips + 2) + 1000, seed)
+            for counts, trips in later[:12]
+            for seed, style in enumerate((*_STYLES[2:], *_STYLES[1:3]), 1)
+        )
+
+    def _variations(
+        self, plain: Trial, counts: dict[str, int], trips: int, fuel: int
+    ) -> Iterator[Trial | None]:
+        yield plain
+        for style in _STYLES[1 : 2 if trips > 1 else None]:
+            yield self._run(counts, trips, style, fuel)
+        for pointers in islice(self.inputs.overlaps(plain, trips), _MAX_OVERLAPS):
+            yield self._run(pointers, trips, "random", fuel)
+
+    def from_failure(self, explorer: Explorer, stuck: Stuck, linear_only: bool = False) -> Witness | None:
+        """Try the inputs on which z3 says that an obligation fails."""
+        for model, bound in Models(explorer, self.inputs, self._solver).of(stuck, linear_only):
+            ways = [
+                counts | dict(model.registers) for trips in (1, 3) for counts in self.inputs.counts(trips)[:2]
+            ]
+            for counts in {tuple(counts.items()): counts for counts in ways}.values():
+                fuel = min(40 * self.inputs.size * (bound + 64), _MOST_FUEL)
+                trial = self._run(counts, bound, "small", fuel, model=model)
+                if witness := self._first([trial]) or (
+                    trial and self._first([self._run(counts, bound, "random", fuel, model=model)])
+                ):
+                    return witness
+        return None
+
+    def _run(
+        self,
+        fixed: Mapping[str, int],
+        trips: int,
+        style: Style,
+        fuel: int,
+        seed: int = 0,
+        model: Input | None = None,
+    ) -> Trial | None:
+        registers, fill = self.inputs.state(fixed, trips, style, seed)
+        start = Input(registers, model.memory, model.opaque) if model else Input(registers)
+        return self._try(start, fuel, fill)
+
+    def _try(self, start: Input, fuel: int, fill: Fill | None = None) -> Trial | None:
+        self._clock.left()
+        trial = try_input(self._pair, start, fuel, fill, self._clock.left)
+        if trial and not trial.difference and not trial.pipelined.ended:
+            line = endless_line(self._prover, self._pair.pipelined_cfg, trial.pipelined)
+            if line is not None:
+                return trial._replace(difference=Difference("endless", line=line))
+            steering = ", ".join(f"{name} = {start.registers[name]}" for name in self.inputs.steering[:6])
+            self.doubt = (
+                self.doubt
+                or f"with {steering or 'some inputs'} the pipelined program runs far longer than the original"
+            )
+        return trial
+
+    def _first(self, trials: Iterable[Trial | None]) -> Witness | None:
+        for trial in trials:
+            if not (trial and trial.difference and is_admitted(self._pair, trial)):
+                continue
+            small = self._shrink(trial)
+            for candidate in (trial,) if small is trial else (small, trial):
+                if candidate.difference and (candidate is trial or is_admitted(self._pair, candidate)):
+                    replayed = self._replay(candidate.start) if self._replay else None
+                    if replayed is not False:
+                        return Witness(
+                            candidate,
+                            candidate.difference,
+                            bool(replayed),
+                            not replayed and self._needs_opaque(candidate),
+                        )
+                    self.doubt = (
+                        "the programs differ if opaque operations are arbitrary, but the machine code did not"
+                    )
+        return None
+
+    def _needs_opaque(self, trial: Trial) -> bool:
+        if not (trial.original.opaque or trial.pipelined.opaque):
+            return False
+        plain = self._try(
+            Input(trial.start.registers, trial.start.memory, _Zeros()), 2 * trial.original.executed
+        )
+        return not (plain and plain.difference)
+
+    def _shrink(self, trial: Trial) -> Trial:
+        """Clear as much data as the difference allows, in ever smaller groups, and make the rest small."""
+        fixed = {*self.inputs.pointers, *self.inputs.steering}
+        cells: dict[str | tuple[int, ...], None] = {
+            name: None for name, value in trial.start.registers.items() if value and name not in fixed
+        }
+        for instruction, address, value, _ in trial.original.accesses:
+            if value and isinstance(instruction, Load):
+                cells[
+                    tuple(byte_addresses(address, instruction.width // 8, self._pair.original.pointer_width))
+                ] = None
+        cost = trial.original.executed + trial.pipelined.executed
+        groups = [(list(cells), 0)] if cells else []
+        for _ in range(_SHRINKING_FUEL // (cost + 60) + 1):
+            if not groups:
+                break
+            group, value = groups.pop(0)
+            registers, memory = dict(trial.start.registers), dict(trial.start.memory)
+            for cell in group:
+                if isinstance(cell, str):
+                    registers[cell] = min(value, registers[cell])
+                elif any(memory.get(byte) for byte in cell[value:]):
+                    memory.update(dict.fromkeys(cell, 0) | {cell[0]: value})
+            smaller = self._try(Input(registers, memory, trial.start.opaque), trial.original.executed)
+            if smaller and smaller.difference:
+                trial = smaller
+            elif len(group) > 1:
+                groups += [(group[: len(group) // 2], 0), (group[len(group) // 2 :], 0)]
+            elif not value and _bits(trial.start, group[0]).bit_count() > 12:
+                groups.append((group, 1))
+        return trial
+
+
+def _bits(start: Input, cell: str | tuple[int, ...]) -> int:
+    if isinstance(cell, str):
+        return start.registers[cell]
+    return int.from_bytes(bytes(start.memory.get(byte, 0) for byte in cell), "little")

@@ -1,0 +1,48 @@
+"""Tells which terms are probably equal, by their values on a few arbitrary inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from zlib import crc32
+
+from validator.core.terms import Term, subterms
+from validator.ir.interpreter import scramble
+from validator.ir.operations import OPERATIONS
+
+Fingerprint = tuple[int, ...]
+_SEEDS = (1, 2, 3)
+
+
+class Fingerprints:
+    """Loads ignore stores, as if no two pointers overlapped."""
+
+    def __init__(self) -> None:
+        self._known: dict[Term, Fingerprint] = {}
+
+    def __call__(self, term: Term) -> Fingerprint:
+        known = self._known
+        if term not in known:
+            for part in subterms((term,), lambda part: () if part in known else _operands(part)):
+                if part not in known:
+                    columns = [known[arg] for arg in _operands(part)]
+                    known[part] = tuple(
+                        _value(part, seed, [column[n] for column in columns]) for n, seed in enumerate(_SEEDS)
+                    )
+        return known[term]
+
+
+def _operands(term: Term) -> Iterable[Term]:
+    return term.args[1:] if term.op == "load" else term.args
+
+
+def _value(term: Term, seed: int, args: list[int]) -> int:
+    operation = OPERATIONS.get(term.op)
+    if term.op == "const":
+        return term.value
+    if term.op == "var":
+        return scramble(seed, term.width, (term.serial,))
+    if operation and operation.shape != "float":  # arbitrary floats soon become infinite, and all alike
+        return operation.value(term.args[-1].width, *args) & (1 << term.width) - 1
+    if operation and operation.commutes:
+        args[:2] = sorted(args[:2])
+    return scramble(seed + crc32(term.op.encode()), term.width, tuple(args))

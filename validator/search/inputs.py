@@ -1,0 +1,146 @@
+"""Invents inputs likely to tell two loops apart: few trips, arrays apart or overlapping, plain data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from itertools import count
+from random import Random
+from typing import Literal
+
+from validator.ir import floats
+from validator.ir.interpreter import Access
+from validator.ir.link import Pair
+from validator.ir.operations import OPERATIONS
+from validator.ir.program import Alias, Load, Op, Opaque, Store
+from validator.search.replay import Fill, Trial
+from validator.search.shape import Shape
+
+Style = Literal["small", "random", "tiny", "zero"]
+"""Data: small and distinct, arbitrary, from 0 to 2, or nothing but zeros."""
+_MAX_ACCESSES = 300  # that are searched for pairs that have changed places
+
+
+def _carries_a_pointer(instruction: Op | Opaque) -> tuple[object, ...]:
+    opcode = instruction.opcode if isinstance(instruction, Op) else ""
+    if opcode in ("copy", "add", "or", "and", "trunc"):
+        return instruction.args
+    return instruction.args[:1] if opcode == "sub" else instruction.args[1:] if opcode == "select" else ()
+
+
+class Inputs:
+    def __init__(self, pair: Pair, shapes: tuple[Shape, Shape]) -> None:
+        original, self._widths = shapes[0], pair.widths
+        assumed = pair.assumed_registers
+        self.names = sorted(original.live[0] | shapes[1].live[0] | assumed)
+        code = [instruction for block in original.cfg.blocks for instruction in block.code]
+        accesses = [instruction for instruction in code if isinstance(instruction, (Load, Store))]
+        bases = {access.address.base for access in accesses if isinstance(access.address.base, str)}
+        pointers = original.sources(bases, _carries_a_pointer)
+        self.pointers = [
+            n for n in self.names if n in pointers and pair.widths[n] >= pair.original.pointer_width
+        ]
+        self.steering = [name for name in self.names if name in original.steering or name in assumed]
+        self._stepped = set[str]().union(*[original.written(loop) for loop in original.loops.values()])
+        operations = [instruction for instruction in code if isinstance(instruction, Op)]
+        self.floats = {
+            arg for op in operations if OPERATIONS[op.opcode].shape == "float" for arg in (op.dest, *op.args)
+        }
+        self.ends_on_data = any(
+            isinstance(access, Load) and access.dest in original.steering for access in accesses
+        )
+        self._loads = sum(isinstance(access, Load) for access in accesses)
+        steps = [
+            abs(arg) for op in operations for arg in op.args if isinstance(arg, int) and abs(arg) <= 4096
+        ]
+        self._reach = max([16, *steps, *[min(abs(access.address.offset), 1 << 16) for access in accesses]])
+        self.size = len(code) + len(original.cfg.blocks)
+        bodies = [original.size(loop) for loop in original.loops.values()]
+        self.most_trips = 6 + 2 * sum(len(block.code) for block in shapes[1].cfg.blocks) // max(
+            sum(bodies), 1
+        )
+        """Enough, with luck, to go through a prolog and twice round a kernel."""
+
+    def spacing(self, trips: int) -> int:
+        return max(1 << (4 * (trips + 2) * self._reach).bit_length(), 0x1000)
+
+    def arrays(self, trips: int) -> dict[str, int]:
+        """Pointers to arrays that lie apart."""
+        return {name: (n + 1) * self.spacing(trips) for n, name in enumerate(self.pointers)}
+
+    def counts(self, trips: int) -> list[dict[str, int]]:
+        """Ways to set the registers that steer, one of which may give about so many trips."""
+        arrays = self.arrays(trips)
+        first = next((arrays[name] for name in self.steering if name in arrays), 0)
+
+        def way(stepped: int, fixed: int, keep: Mapping[str, int]) -> dict[str, int]:
+            return {
+                name: keep.get(name, stepped if name in self._stepped else fixed) for name in self.steering
+            }
+
+        return [
+            way(0, trips, arrays),
+            way(trips, trips, arrays),
+            way(0, trips, {}),
+            way(0, first + 8 * trips, arrays),
+            way(8 * trips, 8 * trips, {}),
+            way(trips, 0, arrays),
+        ]
+
+    def state(
+        self, fixed: Mapping[str, int], trips: int, style: Style, seed: int = 0
+    ) -> tuple[dict[str, int], Fill]:
+        """Registers, with those in `fixed` as given, and a source of memory."""
+        random, serial, invented = Random(seed), count(1), count()
+
+        def value(width: int, floating: bool) -> int:
+            if style == "random":
+                if floating and width in floats.FORMATS:
+                    return floats.to_bits(width, random.uniform(-4, 4))
+                return random.getrandbits(width)
+            number = {"small": next(serial) % 97 + 1, "tiny": random.randrange(3), "zero": 0}[style]
+            return floats.to_bits(width, number) if floating and width in floats.FORMATS else number
+
+        def fill(load: Load, address: int) -> int:
+            if self.ends_on_data and next(invented) >= trips * self._loads:
+                return 0
+            return value(load.width, load.floating or load.dest in self.floats)
+
+        fixed = {**self.arrays(trips), **fixed}
+        registers = {
+            n: fixed[n] if n in fixed else value(self._widths[n], n in self.floats) for n in self.names
+        }
+        return {name: bits % (1 << self._widths[name]) for name, bits in registers.items()}, fill
+
+    def overlaps(self, trial: Trial, trips: int) -> Iterator[dict[str, int]]:
+        """Registers that make two accesses meet which the pipelined program has put in another order."""
+        spacing, registers = self.spacing(trips), trial.start.registers
+        movable = {*self.pointers, *self.steering}
+
+        def array(address: int) -> int:
+            return (address + spacing // 2) // spacing
+
+        arrays, tried = {array(registers[name]) for name in self.pointers}, set()
+        for nudge in (0, 1, -1):  # wholly first, then by one byte at either end
+            for early, late in _swapped(trial):
+                a, b = sorted((early, late), key=lambda access: access.address)
+                sizes = a.instruction.width // 8, b.instruction.width // 8
+                shift = a.address - b.address + (0, sizes[0] - 1, 1 - sizes[1])[nudge]
+                key = (array(a.address), array(b.address), shift)
+                if key[0] != key[1] and key[1] in arrays and key not in tried:
+                    tried.add(key)
+                    yield {n: registers[n] + shift * (array(registers[n]) == key[1]) for n in movable}
+
+
+def _swapped(trial: Trial) -> Iterator[tuple[Access, Access]]:
+    """Accesses of the original that may conflict, and that the pipelined program swaps or leaves out."""
+    places: dict[tuple[int, type], list[int]] = {}
+    for place, access in reversed(list(enumerate(trial.pipelined.accesses))):
+        places.setdefault((access.address, type(access.instruction)), []).append(place)
+    accesses = trial.original.accesses[:_MAX_ACCESSES]
+    order = [(places.get((a.address, type(a.instruction))) or [-1]).pop() for a in accesses]
+    for n, early in enumerate(accesses):
+        for late, place in zip(accesses[n + 1 :], order[n + 1 :], strict=True):
+            if place < order[n] and Store in (type(early.instruction), type(late.instruction)):
+                labels = early.instruction.alias or Alias(), late.instruction.alias or Alias()
+                if not labels[0].separators(labels[1], early.block_run == late.block_run):
+                    yield early, late

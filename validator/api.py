@@ -8,14 +8,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
 from types import ModuleType
+from typing import TYPE_CHECKING
 
 from validator.core.solver import Clock
-from validator.decide import Settings, decide
+from validator.decide import Decision, Settings
 from validator.frontends.problem import Problem, Reading, Unchanged, Unit
 from validator.frontends.rtl import parse, parse_declarations
 from validator.ir import Declarations, InputError, Loop, Pipeline, Program, Source, Statement
 from validator.ir.link import believe
 from validator.result import Result, worst
+
+if TYPE_CHECKING:
+    from validator.certificate import Certificate
 
 DEFAULT_TIMEOUT = 60.0
 FORMATS = {".rtl": "rtl", ".mir": "mir", ".s": "asm"}
@@ -35,6 +39,7 @@ def validate(
     timeout: float = DEFAULT_TIMEOUT,
     solver_only: bool = False,
     explain: bool = False,
+    certificate: str | os.PathLike[str] | None = None,
     functions: Mapping[str, str] | None = None,
     arch: str | None = None,
     include: Iterable[str] = (),
@@ -52,7 +57,11 @@ def validate(
             declarations(assume, noalias, out), dict(functions or {}), arch, tuple(include), tuple(define)
         )
         settings = Settings(solver_only, explain)
-        result = _combine([_judge(unit, clock, settings) for unit in read(original, pipelined, reading)])
+        given = load(original, "<original>"), load(pipelined, "<pipelined>")
+        record = _certificate(certificate, *given)
+        result = _combine([_judge(unit, clock, settings, record) for unit in read(*given, reading)])
+        if record and result:
+            record.write(result)
     except InputError as error:
         result = Result("error", reason=str(error), error=error)
     names = {"original": _name(original, "<original>"), "pipelined": _name(pipelined, "<pipelined>")}
@@ -150,9 +159,8 @@ def front_end(name: str) -> ModuleType:
     return import_module(f"validator.frontends.{name}")
 
 
-def read(original: Given, pipelined: Given, reading: Reading) -> list[Unit]:
+def read(first: Program | Source, second: Program | Source, reading: Reading) -> list[Unit]:
     """The things to compare in a pair. Raises `InputError`."""
-    first, second = load(original, "<original>"), load(pipelined, "<pipelined>")
     kind = format_of(first)
     if format_of(second) != kind:
         raise InputError("the two files must have the same format", _name(second, ""))
@@ -163,9 +171,22 @@ def read(original: Given, pipelined: Given, reading: Reading) -> list[Unit]:
     return [Problem(*believe(programs[0], programs[1], reading.declarations))]
 
 
-def _judge(unit: Unit, clock: Clock, settings: Settings) -> Result:
+def _certificate(
+    folder: str | os.PathLike[str] | None, original: Program | Source, pipelined: Program | Source
+) -> Certificate | None:
+    if folder is None:
+        return None
+    from validator.certificate import Certificate
+
+    return Certificate(folder, original, pipelined)
+
+
+def _judge(unit: Unit, clock: Clock, settings: Settings, record: Certificate | None) -> Result:
     if isinstance(unit, Problem):
-        result = decide(unit, clock, settings)
+        decision = Decision(unit, clock, settings)
+        result = decision.result()
+        if record and result:
+            record.add(decision)
         return replace(result, function=unit.function) if unit.function else result
     if isinstance(unit, Unchanged):
         return Result("valid", reason="the function is the same in both files", function=unit.function)

@@ -48,6 +48,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--json", action="store_true", help="print one JSON object for each pair")
     add("--explain", action="store_true", help="print the symbolic states")
     add("--solver-only", action="store_true", help="cross-check: give z3 every obligation, with no rewriting")
+    add("--certificate", metavar="DIR", help="write the obligations of a proof as SMT-LIB")
     add("--function", action="append", default=[], metavar="A[=B]", help="check only A, against B")
     add("--arch", help="the assembly's architecture, if it is not to be detected")
     add("-I", dest="include", action="append", default=[], metavar="DIR", help="a folder for #include")
@@ -60,7 +61,7 @@ def _options(args: argparse.Namespace) -> dict[str, Any]:
     names = [name.partition("=") for name in args.function]
     return {
         key: getattr(args, key)
-        for key in ("assume", "timeout", "solver_only", "explain", "arch", "include", "define")
+        for key in ("assume", "timeout", "solver_only", "explain", "certificate", "arch", "include", "define")
     } | {
         "noalias": ",".join(filter(None, args.noalias)),
         "out": None if args.out is None else ",".join(filter(None, args.out)),

@@ -36,12 +36,9 @@ class Settings:
     explain: bool = False
 
 
-def decide(problem: Problem, clock: Clock, settings: Settings) -> Result:
-    """Raises `InputError`."""
-    return Decision(problem, clock, settings).result()
-
-
 class Decision:
+    """One problem's way to its verdict. Raises `InputError`."""
+
     def __init__(self, problem: Problem, clock: Clock, settings: Settings) -> None:
         self.problem, self.settings = problem, settings
         self.pair = link(problem.original, problem.pipelined)

@@ -8,7 +8,7 @@ import json
 import os
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from validator import api
@@ -123,11 +123,15 @@ def _run(argv: Sequence[str] | None) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    return guarded("validate", lambda: _run(argv))
+
+
+def guarded(name: str, run: Callable[[], int]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # not every terminal has α and μ
     try:
-        return _run(argv)
+        return run()
     except InputError as error:
         text.write(text.error_lines(error), sys.stderr)
         return EXIT_STATUS["error"]
@@ -137,7 +141,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return BROKEN_PIPE
     except Exception as error:  # Python would exit with 1, which means `invalid`
-        print(f"validate: internal error, so no verdict: {type(error).__name__}: {error}", file=sys.stderr)
+        print(f"{name}: internal error, so no verdict: {type(error).__name__}: {error}", file=sys.stderr)
         if os.environ.get("VALIDATE_TRACEBACK"):
             import traceback
 

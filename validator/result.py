@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from validator.ir import InputError
 
 Verdict = Literal["valid", "invalid", "error", "unknown"]
 EXIT_STATUS: dict[Verdict, int] = {"valid": 0, "invalid": 1, "error": 2, "unknown": 3}
+INTERNAL_ERROR = 70
+BlameKind = Literal[
+    "iteration", "operand", "operation", "address", "order", "extra", "missing", "value", "control"
+]
 
 
 def worst(verdicts: list[Verdict]) -> Verdict:
@@ -73,6 +77,47 @@ class Counterexample:
 
 
 @dataclass(frozen=True, slots=True)
+class Place:
+    """An instruction. In IR that was built in code, `line` is whatever the builder gave."""
+
+    file: str
+    line: int
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file
+
+
+@dataclass(frozen=True, slots=True)
+class Blame:
+    """Where the counterexample's difference starts."""
+
+    kind: BlameKind
+    message: str
+    """What the pipelined instruction does wrong, with that instruction as the unspoken subject."""
+    pipelined: Place | None
+    """None if the fault is that no instruction does the work."""
+    original: Place | None
+    """Its counterpart, if it has one."""
+    iteration: int | None = None
+    """The message's k: the counterpart's iteration, counted from 0."""
+    related: tuple[int, ...] = ()
+    """Other lines of the pipelined file that the message names."""
+
+
+@dataclass(frozen=True, slots=True)
+class Precondition:
+    """Declarations under which an invalid pair was proved. The first two are keywords of `validate`."""
+
+    assume: tuple[str, ...]
+    noalias: tuple[str, ...]
+    lines: tuple[str, ...]
+    """As they are written in the original's format."""
+    weakest: bool
+    """Whether every weaker declaration that was tried has a counterexample."""
+
+
+@dataclass(frozen=True, slots=True)
 class Result:
     """The verdict on a pair. For files with functions, `functions` has each one's, and this is the worst."""
 
@@ -91,9 +136,18 @@ class Result:
     """What a `valid` rests on: the declarations, and the alias facts that the proof used."""
     function: str | None = None
     functions: tuple[Result, ...] = ()
+    blame: Blame | None = None
+    precondition: Precondition | None = None
+    internal: bool = False
+    """Whether an `error` in a batch is the validator's own failure, and not the input's."""
 
     def __bool__(self) -> bool:
         return self.verdict == "valid"
+
+    @property
+    def parts(self) -> tuple[Result, ...]:
+        """Each function's result, or this one alone."""
+        return self.functions or (self,)
 
     def to_json(self) -> dict[str, Any]:
         data: dict[str, Any] = {
@@ -102,13 +156,16 @@ class Result:
             "verdict": self.verdict,
         }
         data |= {"seconds": round(self.seconds, 6), "reason": self.reason}
+        data |= {"assumed": list(self.assumed)} if self else {}
         optional = {
             "function": self.function,
             "advice": self.advice,
             "counterexample": self.counterexample and self.counterexample.to_json(),
+            "blame": self.blame and asdict(self.blame),
+            "precondition": self.precondition and asdict(self.precondition),
+            "internal": self.internal,
             "error": self.error
             and {key: getattr(self.error, key) for key in ("file", "line", "column", "cause")},
-            "assumed": list(self.assumed),
             "loops": [
                 {"line": loop.line, "mu": loop.mu, "delta": loop.delta}
                 | {"conditions": {condition.name: condition.status for condition in loop.conditions}}
@@ -118,3 +175,13 @@ class Result:
             "functions": [result.to_json() for result in self.functions],
         }
         return data | {key: value for key, value in optional.items() if value}
+
+
+def failed(error: InputError, original: str = "", pipelined: str = "") -> Result:
+    return Result("error", original, pipelined, reason=str(error), error=error)
+
+
+def exit_status(results: list[Result]) -> int:
+    if any(result.internal for result in results):
+        return INTERNAL_ERROR
+    return EXIT_STATUS[worst([result.verdict for result in results])]

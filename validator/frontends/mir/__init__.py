@@ -1,0 +1,101 @@
+"""LLVM's machine IR, as `llc -stop-before=pipeliner` and `-stop-after=pipeliner` write it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from validator.frontends.comments import comment_declarations
+from validator.frontends.mir.aliasing import AliasFacts
+from validator.frontends.mir.declarations import declared_names, physical_name, resolve
+from validator.frontends.mir.documents import Document, Module, split
+from validator.frontends.mir.lifter import lift_function, new_undefined_values
+from validator.frontends.mir.llvm_ir import IrModule
+from validator.frontends.mir.registers import Names
+from validator.frontends.mir.syntax import Function, parse
+from validator.frontends.mir.target import Target, Unmodelled
+from validator.frontends.mir.targets import target_of
+from validator.frontends.problem import Problem, Reading, Unchanged, Unit, Unreadable
+from validator.ir import Declarations, Program, Source
+from validator.ir.link import believe, check_repeats
+from validator.ir.widths import suggestion
+
+__all__ = ["lift", "read"]
+
+_NUMBERED_SECTIONS = ("constants", "jumpTable", "stack", "fixedStack")
+
+
+def read(original: Source, pipelined: Source, reading: Reading) -> list[Unit]:
+    before, after = split(original), split(pipelined)
+    believed = _Believed(before, reading)
+    if target_of(after, reading.arch) is not believed.target:
+        raise pipelined.error(f"this file is for another target than {original.name}", 1)
+    repeated = comment_declarations(pipelined)
+    pairs = reading.functions or {name: name for name in (*before.functions, *after.functions)}
+    return [
+        believed.compare(_function(before, name), _function(after, partner), repeated)
+        for name, partner in pairs.items()
+    ]
+
+
+def lift(source: Source, reading: Reading) -> dict[str, Program | Unreadable]:
+    """Each function on its own, as it is understood when it is the original."""
+    module = split(source)
+    believed = _Believed(module, reading)
+    programs: dict[str, Program | Unreadable] = {}
+    for name in reading.functions or module.functions:
+        function = parse(_function(module, name))
+        try:
+            programs[name] = believed.lift(function, believed.names(function))
+        except Unmodelled as error:
+            programs[name] = Unreadable(name, str(error))
+    return programs
+
+
+def _function(module: Module, name: str) -> Document:
+    if name not in module.functions:
+        raise module.source.error(f"there is no function `{name}`{suggestion(name, list(module.functions))}")
+    return module.functions[name]
+
+
+class _Believed:
+    """The original file and the command line: the only sources of facts."""
+
+    def __init__(self, module: Module, reading: Reading) -> None:
+        self.target: Target = target_of(module, reading.arch)
+        self.ir = IrModule(module.ir)
+        self.own, self.extra = comment_declarations(module.source), reading.declarations
+
+    def names(self, *functions: Function) -> Names:
+        declared = [physical_name(self.target, name) for name in declared_names(self.own | self.extra)]
+        return Names(self.target, [*(function.document.body for function in functions), *declared])
+
+    def lift(self, function: Function, names: Names) -> Program:
+        declarations = resolve(self.own | self.extra, function, names)
+        facts = AliasFacts(self.ir, function)
+        program = lift_function(function, names, declared_names(declarations), facts.label)
+        return replace(program, declarations=program.declarations | declarations)
+
+    def compare(self, first: Document, second: Document, repeated: Declarations) -> Unit:
+        before = parse(first)
+        if first.sections == second.sections and repeated == Declarations():
+            return Unchanged(first.name)
+        after = parse(second)
+        names = self.names(before, after)
+        check_repeats(*(resolve(each, before, names) for each in (self.own, self.extra, repeated)))
+        for section in _NUMBERED_SECTIONS:
+            if first.sections.get(section, []) != second.sections.get(section, []):
+                place = f"{second.source.name}:{second.line}"
+                return Unreadable(first.name, f"{place}: `{section}:` differs from the original's")
+        try:
+            original = self.lift(before, names)
+            observed = original.declarations.out or ()
+            kept = [name for name in observed if name[0] != "%" or name in after.classes]
+            pipelined = lift_function(after, names, kept, unwritten=new_undefined_values(before, after))
+        except Unmodelled as error:
+            return Unreadable(first.name, str(error))
+        declared = resolve(self.own | self.extra, before, names).out or ()
+        if {*(pipelined.declarations.out or ()), *declared} != set(observed):
+            place = f"{second.source.name}:{second.line}"
+            return Unreadable(first.name, f"{place}: the function returns other registers than the original")
+        pipelined = replace(pipelined, declarations=Declarations())
+        return Problem(*believe(original, pipelined, Declarations()), first.name)

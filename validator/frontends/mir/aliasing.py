@@ -1,0 +1,151 @@
+"""Alias labels for the original's accesses, from their memory operands and the IR that those point to."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple, TypeVar
+
+from validator.frontends.mir.llvm_ir import NAME, IrModule, split_arguments
+from validator.frontends.mir.syntax import Function
+from validator.frontends.mir.tbaa import Tag, Types
+from validator.ir import Alias
+
+_Key = TypeVar("_Key")
+_CONSTANT = "constant memory"
+_PLACE = re.compile(
+    rf"\b(?:from|into|on) (?:%ir\.({NAME})|(@{NAME})|`[^`@%]*(?:%[^`@]*)?(@{NAME})[^`@%]*`|(%(?:fixed-)?stack\.\d+)"
+    r"|(constant-pool|got|jump-table))"
+)
+
+
+class _Access(NamedTuple):
+    roots: frozenset[str]
+    """What the address may be based on: IR values and stack slots. The empty name is anything."""
+    constant: bool
+    stores: bool
+    tag: Tag | None
+    scopes: frozenset[str]
+    apart_from: frozenset[str]
+
+
+class AliasFacts:
+    def __init__(self, module: IrModule, function: Function) -> None:
+        self._module, self._ir, self._types = module, module.function(function.document.name), Types(module)
+        texts = {each.memory for block in function.blocks.values() for each in block.instructions}
+        self._accesses = {text: [self._access(part) for part in split_arguments(text)] for text in texts}
+        everything = [access for accesses in self._accesses.values() for access in accesses]
+        self._has_constants = any(access.constant for access in everything)
+        self._objects = {access.roots: name for access in everything if (name := self._region(access.roots))}
+        tags = sorted({access.tag for access in everything if access.tag})
+        self._tags = _distinct({tag: f"tbaa {self._types.describe(tag)}" for tag in tags})
+        scopes = {group for access in everything for group in self._by_domain(access.scopes)}
+        self._scopes = _distinct({group: self._scope_name(group) for group in sorted(scopes, key=sorted)})
+        self._labels: dict[_Access, Alias] = {}
+
+    def label(self, memory: str) -> Alias | None:
+        """What holds of every one of an instruction's memory operands."""
+        labels = []
+        for access in self._accesses[memory]:
+            if access not in self._labels:
+                self._labels[access] = self._label(access)
+            labels.append(self._labels[access])
+        inside, outside, local = zip(*labels, strict=True)
+        label = Alias(
+            frozenset.intersection(*inside), frozenset.intersection(*outside), frozenset().union(*local)
+        )
+        return label if label.inside or label.outside else None
+
+    def _access(self, text: str) -> _Access:
+        def metadata(kind: str) -> str:
+            found = re.search(rf"!{kind} (!\d+)", text)
+            return found[1] if found else ""
+
+        roots, constant = frozenset({""}), False
+        if place := _PLACE.search(text):
+            value, variable, expression, slot, table = place.groups()
+            roots = self._ir.roots(f"%{value}" if value else variable or expression or "")
+            roots = frozenset({f"slot {slot}"}) if slot and slot.startswith("%fixed") else roots
+            constant = bool(table) or all(self._module.variables.get(root) == "constant" for root in roots)
+        stores = not text or bool(re.match(r"[^%@`]*\bstore\b", text))
+        scopes, apart_from = (
+            frozenset(self._module.node(metadata(kind))) for kind in ("alias.scope", "noalias")
+        )
+        return _Access(
+            roots, constant and not stores, stores, self._types.tag(metadata("tbaa")), scopes, apart_from
+        )
+
+    def _label(self, access: _Access) -> Alias:
+        inside = {self._objects.get(access.roots), access.tag and self._tags[access.tag]}
+        inside |= {self._scopes[group] for group in self._by_domain(access.scopes)}
+        outside = {
+            name
+            for objects, name in self._objects.items()
+            if all(self._apart(known, root) for known in objects for root in access.roots)
+        }
+        outside |= {
+            name for tag, name in self._tags.items() if access.tag and self._types.apart(tag, access.tag)
+        }
+        outside |= {name for group, name in self._scopes.items() if group <= access.apart_from}
+        if access.constant:
+            inside.add(_CONSTANT)
+        elif access.stores and self._has_constants:
+            outside.add(_CONSTANT)
+        regions = frozenset(name for name in inside if name)
+        local = {name for group, name in self._scopes.items() if not self._holds_throughout(group)}
+        return Alias(regions, frozenset(outside), (regions | outside) & local)
+
+    def _kind(self, root: str) -> str:
+        """What sort of object a root names, if it is one that is known to differ from the others."""
+        if root in self._module.variables:
+            return "global"
+        if re.search(r"\b(?:noalias|byval)\b(?![^ ]*$)", self._ir.arguments.get(root, "")):
+            return "noalias"
+        opcode = self._ir.opcode(root)
+        if opcode == "call" and re.search(r"\bnoalias\b", re.split("[@%]", self._ir.definitions[root])[0]):
+            return "allocation"
+        return "alloca" if opcode == "alloca" else ""
+
+    def _region(self, roots: frozenset[str]) -> str:
+        known = all(map(self._kind, roots))
+        return " or ".join(f"{self._kind(root)} {root}" for root in sorted(roots)) if known else ""
+
+    def _apart(self, known: str, root: str) -> bool:
+        """Whether an address based on `root` stays clear of an object that has a kind."""
+        if root == known or self._kind(root):
+            return root != known
+        if root.startswith("slot "):
+            return self._kind(known) != "noalias" or "byval" not in self._ir.arguments[known]
+        if self._kind(known) == "global":
+            return False
+        if root in self._ir.arguments:
+            return True
+        return self._ir.opcode(root) in ("load", "call", "invoke") and known not in self._ir.escaped
+
+    def _by_domain(self, scopes: frozenset[str]) -> list[frozenset[str]]:
+        domains: dict[str, set[str]] = {}
+        for scope in scopes:
+            if len(node := self._module.node(scope)) > 1:
+                domains.setdefault(node[1], set()).add(scope)
+        return list(map(frozenset, domains.values()))
+
+    def _scope_name(self, group: frozenset[str]) -> str:
+        names = (
+            (*self._module.node(scope)[2:], scope)[0].removeprefix('!"').rstrip('"')
+            for scope in sorted(group)
+        )
+        return "scope " + " or ".join(names)
+
+    def _holds_throughout(self, group: frozenset[str]) -> bool:
+        """A scope starts anew each time that its declaration runs, so in a loop it spans one iteration."""
+        return group <= {
+            scope for scopes in self._ir.scopes_declared_once for scope in self._module.node(scopes)
+        }
+
+
+def _distinct(names: dict[_Key, str]) -> dict[_Key, str]:
+    """Number the names that repeat, since a name is a region's identity."""
+    counts: dict[str, int] = {}
+    for key, name in names.items():
+        counts[name] = counts.get(name, 0) + 1
+        names[key] = name if counts[name] == 1 else f"{name} #{counts[name]}"
+    return names

@@ -1,0 +1,111 @@
+"""Control flow: labels, branches, fall-through, and the PHIs' copies, which run on the edges."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from validator.frontends.mir.bits import Bits
+from validator.frontends.mir.registers import Registers
+from validator.frontends.mir.syntax import Block, BlockName, Function, Register
+from validator.frontends.mir.target import Unmodelled
+from validator.ir import Branch, Call, Goto, Label
+
+RETURN = "return"
+
+
+class Flow:
+    block: Block
+
+    def __init__(self, function: Function, registers: Registers) -> None:
+        self.function, self.registers, self.code = function, registers, registers.code
+        self._falls_through = True
+        self._edges: list[tuple[Label, BlockName, Callable[[], None] | None]] = []
+        self._predecessors: dict[str, set[str]] = {label: set() for label in function.blocks}
+        self._loop_starts: dict[tuple[str, str], str] = {}
+        self._loop_ends: list[tuple[str, str, str, int]] = []
+
+    def enter(self, block: Block) -> None:
+        self.block, self._falls_through, self.code.line = block, True, block.line
+        self.code.body.append(Label(block.label, block.line))
+
+    def finish_block(self, following: str | None) -> None:
+        if self._falls_through and following and self.block.successors != []:
+            self.jump(BlockName(following))
+        elif self._falls_through:
+            # An event, so that a program that runs off its end equals none that returns.
+            self.code.body.append(Call((), "unreachable", (), self.code.line))
+            self.leave()
+        for label, target, on_the_way in self._edges:
+            self.code.body.append(label)
+            self.code.line = label.line
+            if on_the_way:
+                on_the_way()
+            self.jump(target)
+        self._edges = []
+
+    def jump(self, target: BlockName) -> None:
+        line, registers, moves = self.code.line, self.registers, []
+        here = BlockName(self.block.label)
+        for phi in self._reach(target).phis:
+            result = phi.results[0]
+            self.code.line = phi.line
+            source = phi.operands[phi.operands.index(here) - 1] if here in phi.operands else None
+            width = registers.width(result)
+            if isinstance(source, Register):
+                value = registers.read(source).zext(width)
+            else:
+                value = registers.named(f"{result.name} from {here.label}", width)
+            moves += registers.moves(result, value)
+        self.code.line = line
+        registers.assign(moves)
+        self.code.body.append(Goto(target.label, line))
+        self._falls_through = False
+
+    def branch(
+        self, condition: Bits, target: BlockName, on_the_way: Callable[[], None] | None = None
+    ) -> None:
+        label = target.label
+        if self._reach(target).phis or on_the_way:
+            label = f"{self.block.label} to {label}" + "'" * len(self._edges)
+            self._edges.append((Label(label, self.code.line), target, on_the_way))
+        self.code.body.append(Branch(condition.register(), label, self.code.line))
+
+    def leave(self) -> None:
+        self.code.body.append(Goto(RETURN, self.code.line))
+        self._falls_through = False
+
+    def _reach(self, target: BlockName) -> Block:
+        if target.label not in self.function.blocks:
+            raise LookupError(f"there is no block `%{target.label}`")
+        self._predecessors[target.label].add(self.block.label)
+        return self.function.blocks[target.label]
+
+    def successors(self) -> list[BlockName]:
+        return [BlockName(label) for label in self.block.successors or ()]
+
+    def landing_pads(self) -> list[BlockName]:
+        blocks = self.function.blocks
+        return [name for name in self.successors() if name.label in blocks and blocks[name.label].landing_pad]
+
+    def start_hardware_loop(self, loop: str, top: BlockName) -> None:
+        self._loop_starts[self.block.label, loop] = top.label
+
+    def end_hardware_loop(self, loop: str, top: BlockName) -> None:
+        self._loop_ends.append((self.block.label, loop, top.label, self.code.line))
+
+    def check_hardware_loops(self) -> None:
+        """The hardware goes back to the block that the loop's set-up named, whatever its end names."""
+        for last, loop, top, line in self._loop_ends:
+            pending, seen, tops = [last], {last}, set()
+            while pending:
+                label = pending.pop()
+                if (label, loop) in self._loop_starts:
+                    tops.add(self._loop_starts[label, loop])
+                else:
+                    pending += self._predecessors[label] - seen
+                    seen |= self._predecessors[label]
+            if tops != {top} or next(iter(self.function.blocks)) in seen - {
+                at for at, _ in self._loop_starts
+            }:
+                self.code.line = line
+                raise Unmodelled(f"ends a hardware loop that is not always set up to start at {top}")

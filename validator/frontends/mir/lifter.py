@@ -1,0 +1,84 @@
+"""Lifts a whole function."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from itertools import zip_longest
+
+from validator.frontends.mir.flow import RETURN
+from validator.frontends.mir.machine import Machine
+from validator.frontends.mir.prune import prune
+from validator.frontends.mir.registers import Names
+from validator.frontends.mir.syntax import Function, Instruction, Register
+from validator.frontends.mir.target import Unmodelled
+from validator.ir import Alias, Declarations, Label, Program
+
+
+def lift_function(
+    function: Function,
+    names: Names,
+    declared: Collection[str] = (),
+    label: Callable[[str], Alias | None] = lambda memory: None,
+    unwritten: Collection[str] = (),
+) -> Program:
+    """The program, with `out` set to what it returns. Raises Unmodelled, with the place and the opcode.
+
+    `declared` are registers to keep for the user's declarations. `label` gives the alias facts of a
+    memory operand. The IMPLICIT_DEF of a register in `unwritten` leaves it a value of its own.
+    """
+    machine = Machine(function, names, label)
+    code, source = machine.code, function.document.source
+    try:
+        for block, following in zip_longest(function.blocks.values(), list(function.blocks)[1:]):
+            machine.flow.enter(block)
+            for instruction in block.instructions:
+                if not (
+                    unwritten and _is_implicit_def(instruction) and instruction.results[0].name in unwritten
+                ):
+                    machine.lift(instruction)
+            machine.flow.finish_block(following)
+        machine.flow.check_hardware_loops()
+        for name in (*declared, *machine.returned):
+            machine.registers.read(Register(name))
+    except Unmodelled as error:
+        raise Unmodelled(f"{source.name}:{code.line}: `{_opcode_at(function, code.line)}` {error}") from None
+    except (TypeError, ValueError, AttributeError, IndexError, KeyError):
+        # A table's entry unpacks and combines the operands that LLVM defines for its opcode.
+        cause = f"these are not the operands of `{_opcode_at(function, code.line)}` in LLVM 14 to 22"
+        raise source.error(cause, code.line) from None
+    except LookupError as error:
+        raise source.error(str(error), code.line) from None
+    code.body.append(Label(RETURN, code.line))
+    body, named = prune(code.body, (*declared, *machine.returned))
+    widths = {name: width for name, width in code.widths.items() if name in named}
+    return Program(body, Declarations(tuple(machine.returned)), widths, names.target.pointer_width, source)
+
+
+def new_undefined_values(original: Function, pipelined: Function) -> set[str]:
+    """The IMPLICIT_DEFs that a pipeliner made up for its PHIs, as opposed to those that it kept or cloned.
+
+    All others share one arbitrary value, so that garbage that both programs carry along is no difference.
+    """
+    if "IMPLICIT_DEF" not in pipelined.document.body:
+        return set()
+    phis = (phi for block in pipelined.blocks.values() for phi in block.phis)
+    merged = {operand.name for phi in phis for operand in phi.operands if isinstance(operand, Register)}
+    return merged & _implicit_defs(pipelined) - _implicit_defs(original)
+
+
+def _is_implicit_def(instruction: Instruction) -> bool:
+    return instruction.opcode == "IMPLICIT_DEF" and len(instruction.results) == 1
+
+
+def _implicit_defs(function: Function) -> set[str]:
+    return {
+        instruction.results[0].name
+        for instruction in function.instructions()
+        if _is_implicit_def(instruction)
+    }
+
+
+def _opcode_at(function: Function, line: int) -> str:
+    return next(
+        (instruction.opcode for instruction in function.instructions() if instruction.line == line), ""
+    )

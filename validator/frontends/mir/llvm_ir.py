@@ -1,0 +1,149 @@
+"""The little that alias facts need from the LLVM IR at the top of a MIR file."""
+
+from __future__ import annotations
+
+import re
+from functools import cached_property
+
+NAME = r'(?:[-\w.$]+|"[^"]*")'
+_VALUE = re.compile(rf"[%@]{NAME}")
+_TOKEN = re.compile(r'"[^"]*"|[][(){}<>,]')
+_DERIVING = ("getelementptr", "bitcast", "addrspacecast", "phi", "select", "freeze")
+_HARMLESS_CALL = re.compile(r"@llvm\.(?:mem(?:cpy|move|set)|lifetime|prefetch|dbg|assume)\b")
+
+
+def split_arguments(text: str) -> list[str]:
+    """Split at the commas outside brackets, up to the first closing bracket that was not opened."""
+    parts, depth, start = [], 0, 0
+    for token in _TOKEN.finditer(text):
+        mark = token[0]
+        depth += (mark in "([{<") - (mark in ")]}>")
+        if depth < 0:
+            return [*parts, text[start : token.start()]]
+        if mark == "," and not depth:
+            parts.append(text[start : token.start()])
+            start = token.end()
+    return [*parts, text[start:]]
+
+
+def _last_value(operand: str) -> str:
+    """The value of a typed operand, or the global of a constant address. Empty for any other."""
+    if constant := re.search(r"\b(getelementptr|bitcast)\b[^(]*(?:\([-\d, ]*\) *)?\(", operand):
+        arguments = split_arguments(operand[constant.end() :])
+        return _last_value(
+            arguments[-1].rpartition(" to ")[0] if constant[1] == "bitcast" else (*arguments, "")[1]
+        )
+    found = re.search(rf"([%@]{NAME}) *$", operand)
+    return found[1] if found else ""
+
+
+class IrModule:
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    @cached_property
+    def metadata(self) -> dict[str, str]:
+        return dict(re.findall(r"^(!\d+) = (?:distinct )?!\{(.*)\}$", self.text, re.MULTILINE))
+
+    def node(self, name: str) -> list[str]:
+        return re.findall(r'!"[^"]*"|![0-9]+|(?<= )-?[0-9]{1,20}\b', self.metadata.get(name, ""))
+
+    @cached_property
+    def variables(self) -> dict[str, str]:
+        """Each global variable, as `global` or `constant`. Aliases are left out."""
+        definition = rf"^(@{NAME}) = (?:[a-z_]+(?:\(\w+\))? )*?(global|constant) "
+        return dict(re.findall(definition, self.text, re.MULTILINE))
+
+    @cached_property
+    def _definitions(self) -> dict[str, int]:
+        found = re.finditer(rf"^define [^@\n]*@({NAME})\(", self.text, re.MULTILINE)
+        return {each[1].strip('"'): each.end() for each in found}
+
+    def function(self, name: str) -> IrFunction:
+        start = self._definitions.get(name)
+        return IrFunction("" if start is None else self.text[start : self.text.find("\n}", start)])
+
+
+class IrFunction:
+    def __init__(self, text: str) -> None:
+        header, _, self.body = text.partition("\n")
+        self.arguments = {_last_value(argument): argument for argument in split_arguments(header)}
+        self.arguments.pop("", None)
+        self.definitions: dict[str, str] = dict(re.findall(rf"^ +(%{NAME}) = (.*)", self.body, re.MULTILINE))
+        self._sources: dict[str, list[str] | None] = {}
+
+    def opcode(self, value: str) -> str:
+        return re.sub(r"^(?:must|no)?tail ", "", self.definitions.get(value, "")).partition(" ")[0]
+
+    def _derived_from(self, value: str) -> list[str] | None:
+        """The pointers that this one is computed from, or None if it is a root."""
+        opcode, _, rest = self.definitions.get(value, "").partition(" ")
+        if opcode not in _DERIVING:
+            return None
+        if opcode == "phi":
+            incoming = [part for part in split_arguments(rest) if part.rstrip().endswith("]")]
+            operands = [split_arguments(_after_last_bracket(part))[0] for part in incoming]
+        elif opcode in ("getelementptr", "select"):
+            operands = split_arguments(rest)[1 : 2 if opcode == "getelementptr" else 3]
+        else:
+            operands = [rest.rpartition(" to ")[0] or rest]
+        return [_last_value(operand) for operand in operands] or [""]
+
+    def roots(self, value: str) -> frozenset[str]:
+        """The values that a pointer may be based on. The empty name stands for one that is not understood."""
+        roots, seen, pending = set(), {value}, [value]
+        while pending:
+            value = pending.pop()
+            if value not in self._sources:
+                self._sources[value] = self._derived_from(value)
+            sources = self._sources[value]
+            if sources is None:
+                roots.add(value)
+            else:
+                pending += set(sources) - seen
+                seen.update(sources)
+        return frozenset(roots or {""})
+
+    @cached_property
+    def escaped(self) -> frozenset[str]:
+        """The roots that a loaded or returned pointer may be based on, as the function gives them away."""
+        given: set[str] = set()
+        for line in self.body.split("\n"):
+            text = re.sub(rf"^ *(?:%{NAME} = )?", "", line)
+            opcode = text.partition(" ")[0]
+            if opcode == "store":
+                given.update(_VALUE.findall(split_arguments(text)[0]))
+            elif opcode not in (*_DERIVING, "load", "icmp", "ret") and not _HARMLESS_CALL.search(text):
+                given.update(_VALUE.findall(text.partition(";")[0] if '"' not in text else text))
+        return frozenset(root for value in given for root in self.roots(value))
+
+    @cached_property
+    def scopes_declared_once(self) -> frozenset[str]:
+        """The scope lists whose one `noalias.scope.decl` runs at most once in a call."""
+        successors: dict[str, list[str]] = {}
+        declared: dict[str, list[str]] = {}
+        block = ""
+        for line in self.body.split("\n"):
+            if label := re.match(rf"({NAME}):", line):
+                block = label[1]
+            elif scopes := re.search(r"@llvm\.experimental\.noalias\.scope\.decl\(metadata (!\d+)", line):
+                declared.setdefault(scopes[1], []).append(block)
+            else:
+                successors.setdefault(block, []).extend(re.findall(rf"label %({NAME})", line))
+
+        def repeats(start: str) -> bool:
+            seen, pending = set(), list(successors.get(start, ()))
+            while pending and start not in seen:
+                if (block := pending.pop()) not in seen:
+                    seen.add(block)
+                    pending += successors.get(block, ())
+            return start in seen
+
+        return frozenset(
+            name for name, blocks in declared.items() if len(blocks) == 1 and not repeats(blocks[0])
+        )
+
+
+def _after_last_bracket(incoming: str) -> str:
+    """What is inside `[ value, %block ]`, which a type may precede. Array types have no space after `[`."""
+    return incoming.partition("[ ")[2]

@@ -1,0 +1,194 @@
+"""Lifts one instruction at a time. This is all that a target's table sees."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from validator.frontends.builder import Builder
+from validator.frontends.mir.bits import Bits
+from validator.frontends.mir.flow import Flow
+from validator.frontends.mir.registers import Names, Registers
+from validator.frontends.mir.syntax import Function, Instruction, Register, Symbol
+from validator.frontends.mir.target import Results, Rule, Unmodelled
+from validator.ir import Address, Alias, Call
+
+
+class Machine:
+    instruction: Instruction
+    operands: list[Any]
+    """The explicit inputs: Bits for a register or a symbol, None for `$noreg`, the rest as parsed."""
+    guard: Bits | None
+    """The bit on which the instruction's accesses depend, if it is predicated."""
+
+    def __init__(self, function: Function, names: Names, label: Callable[[str], Alias | None]) -> None:
+        self.code = Builder()
+        self.target = names.target
+        self.registers = Registers(self.code, function, names)
+        self.flow = Flow(function, self.registers)
+        self.returned: dict[str, None] = {}
+        self._label = label
+        self._side_results: list[Register] = []
+
+    def lift(self, instruction: Instruction) -> None:
+        self.instruction, self.guard, self.code.line = instruction, None, instruction.line
+        self.operands, self._side_results = [], []
+        operands, side_results, registers = self.operands, self._side_results, self.registers
+        for operand in instruction.operands:
+            if type(operand) is not Register:
+                operands.append(registers.symbol(operand) if type(operand) is Symbol else operand)
+            elif operand.defined:
+                if operand.name not in self.target.unwritten:
+                    side_results.append(operand)
+            elif not operand.implicit:
+                operands.append(None if operand.name == "$noreg" else registers.read(operand))
+        rule = self.target.opcodes.get(instruction.opcode)
+        if rule is None:
+            results = self._unlisted()
+        elif self.target.around:
+            results = self.target.around(self, lambda: self.follow(rule))
+        else:
+            results = self.follow(rule)
+        values = () if results is None else (results,) if isinstance(results, (Bits, int)) else results
+        moves = []
+        for register, value in zip(self.instruction.results, values, strict=True):
+            moves += registers.moves(register, value)
+        for register in self._side_results:
+            moves += registers.moves(register, self.uninterpreted(register.name, registers.width(register)))
+        registers.assign(moves)
+
+    def follow(self, rule: Rule) -> Results:
+        return rule.meaning(*self.operands) if rule.choices is None else rule.meaning(self, *rule.choices)
+
+    def _unlisted(self) -> Results:
+        instruction = self.instruction
+        if instruction.memory or not self.target.is_pure(instruction.opcode):
+            raise Unmodelled("is not modelled, and may touch memory or control or have a side effect")
+        return self.opaque_results()
+
+    def opaque_results(self) -> list[Bits]:
+        widths = map(self.registers.width, self.instruction.results)
+        return [self.uninterpreted(str(n or ""), width) for n, width in enumerate(widths)]
+
+    def uninterpreted(self, which: str, width: int) -> Bits:
+        """A result that is some function of all the instruction's inputs, implicit ones included."""
+        args, shape = [], []
+        for operand in self.instruction.operands:
+            if isinstance(operand, Symbol):
+                args.append(self.registers.symbol(operand))
+            elif not isinstance(operand, Register):
+                shape.append(f"{len(args)}:{operand}")
+            elif not operand.defined and operand.name != "$noreg":
+                args.append(self.registers.read(operand))
+        name = self.instruction.opcode + (f"({' '.join(shape)})" if shape else "") + (which and f".{which}")
+        return self.opaque(name, width, *args)
+
+    def opaque(self, name: str, width: int, *args: Bits) -> Bits:
+        return self.bits(self.code.opaque(name, width, *[arg.register() for arg in args]))
+
+    @property
+    def width(self) -> int:
+        """Of the first result."""
+        return self.result_width(0)
+
+    def result_width(self, position: int) -> int:
+        return self.registers.width(self.instruction.results[position])
+
+    def previous_result(self) -> Bits:
+        """What a predicated instruction leaves in its first result when it does not run."""
+        result = self.instruction.results[0]
+        for register in self._inputs():
+            if register.implicit and (register.tied or register.name == result.name):
+                return self.registers.read(register)
+        return self.registers.read(result._replace(undefined=result.name[0] == "%"))
+
+    def bits(self, register: str) -> Bits:
+        return Bits(self.code, register, self.code.widths[register])
+
+    def constant(self, value: Bits | int, width: int) -> Bits:
+        """An immediate, which may be a symbol."""
+        return Bits(self.code, value, width) if isinstance(value, int) else value.zext(width)
+
+    def read(self, name: str) -> Bits:
+        return self.registers.physical(name)
+
+    def write(self, name: str, value: Bits | int) -> None:
+        """Set a physical register now. One that the table leaves unset gets an opaque value."""
+        self.settle(name)
+        self.registers.assign(self.registers.moves(Register(name), value))
+
+    def define_early(self, value: Bits) -> None:
+        """Set the one result now, as the instruction goes on to branch."""
+        (result,) = self.instruction.results
+        self.registers.assign(self.registers.moves(result, value))
+        self.instruction = self.instruction._replace(results=[])
+
+    def defines(self, name: str) -> bool:
+        return any(register.name == name for register in self._side_results)
+
+    def settle(self, *names: str) -> None:
+        """The table has dealt with the implicit definitions of these registers."""
+        self._side_results = [register for register in self._side_results if register.name not in names]
+
+    def nothing(self) -> None:
+        self._side_results = []
+
+    def load(self, width: int, base: Bits | int, offset: Bits | int = 0) -> Bits:
+        value = self.bits(self.code.load(width, self._address(base, offset), *self._conditions()))
+        return value.swap_bytes() if self.target.big_endian else value
+
+    def store(self, value: Bits, base: Bits | int, offset: Bits | int = 0) -> None:
+        value = value.swap_bytes() if self.target.big_endian else value
+        self.code.store(value.width, self._address(base, offset), value.value, *self._conditions())
+
+    def _conditions(self) -> tuple[str | None, Alias | None]:
+        return self.guard.register() if self.guard else None, self._label(self.instruction.memory)
+
+    def _address(self, base: Bits | int, offset: Bits | int) -> Address:
+        pointer = Bits(self.code, 0, self.target.pointer_width)
+        start, rest = pointer.like(base).register(), pointer.like(offset).value
+        return Address(start, rest) if isinstance(rest, str) else Address(start, offset=rest)
+
+    def call(self) -> None:
+        registers, operands = self.registers, self.instruction.operands
+        callees = [operand for operand in operands if isinstance(operand, Symbol)]
+        name = " ".join(callee.name + (f"{callee.offset:+}" if callee.offset else "") for callee in callees)
+        args = [registers.read(register).register() for register in self._inputs()]
+        args += [self.constant(n, 64).register() for n in self.operands if isinstance(n, int)]
+        dests = [registers.holding(holder).register() for holder in registers.names.clobbered()]
+        pads = self.flow.landing_pads()
+        throws = [registers.named(f"unwinds to {pad.label}", 1) for pad in pads]
+        dests += [bit.register() for bit in throws]
+        self.code.body.append(
+            Call(tuple(dests), name or self.instruction.opcode, tuple(args), self.code.line)
+        )
+        for bit, pad in zip(throws, pads, strict=True):
+            self.flow.branch(bit, pad)
+        self.nothing()
+
+    def tail_call(self) -> None:
+        self.call()
+        self.flow.leave()
+
+    def return_(self) -> None:
+        for register in self._inputs():
+            if register.name not in self.target.unobserved and not register.undefined:
+                self.registers.width(register)
+                self.returned.update(dict.fromkeys(self.registers.names.holders_of(register.name)))
+        self.flow.leave()
+        self.nothing()
+
+    def jump(self) -> None:
+        self.flow.jump(self.operands[0])
+
+    def jump_indirectly(self) -> None:
+        """Through a jump table: which successor an address stands for is left open."""
+        address = [operand for operand in self.operands if isinstance(operand, Bits)]
+        *others, last = self.flow.successors()
+        for successor in others:
+            self.flow.branch(self.opaque(f"is {successor.label}", 1, *address), successor)
+        self.flow.jump(last)
+
+    def _inputs(self) -> list[Register]:
+        registers = (operand for operand in self.instruction.operands if isinstance(operand, Register))
+        return [register for register in registers if not register.defined and register.name != "$noreg"]

@@ -1,0 +1,198 @@
+"""Parses the body of a machine function into blocks, instructions and operands."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple, TypeAlias
+
+from validator.frontends.mir.documents import Document
+
+
+class Register(NamedTuple):
+    name: str
+    subregister: str | None = None
+    register_class: str | None = None
+    defined: bool = False
+    implicit: bool = False
+    undefined: bool = False
+    tied: bool = False
+
+
+class BlockName(NamedTuple):
+    label: str
+
+
+class Symbol(NamedTuple):
+    """The address of a global, a stack slot, a constant or a jump table."""
+
+    name: str
+    offset: int = 0
+    flags: str = ""
+
+
+Operand: TypeAlias = Register | int | BlockName | Symbol | str
+"""A string is a subregister index, a register mask or some other constant, as written."""
+
+
+class Instruction(NamedTuple):
+    opcode: str
+    results: list[Register]
+    operands: list[Operand]
+    memory: str
+    """The memory operands, as written."""
+    line: int
+
+
+@dataclass(slots=True)
+class Block:
+    label: str
+    line: int
+    landing_pad: bool = False
+    successors: list[str] | None = None
+    phis: list[Instruction] = field(default_factory=list)
+    instructions: list[Instruction] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Function:
+    document: Document
+    blocks: dict[str, Block] = field(default_factory=dict)
+    classes: dict[str, str] = field(default_factory=dict)
+    """The class of each virtual register."""
+
+    def instructions(self) -> list[Instruction]:
+        return [each for block in self.blocks.values() for each in (*block.phis, *block.instructions)]
+
+
+_QUOTED = r'"[^"]*"'
+_HEADER = re.compile(rf"(bb\.\d+)(?:\.(?:[-\w.$]+|{_QUOTED}))?(?: *\((.*)\))? *:", re.ASCII)
+_COMMENT = re.compile(rf"({_QUOTED})|/\*[^*]*\*/|;.*")
+_INSTRUCTION = re.compile(r"(?:([^=\"]*) = )?(?:[a-z][-a-z]* +)*+(\w+)(?: +(.*))?", re.ASCII)
+_OPERAND = re.compile(rf'(?:[^,()"]++|{_QUOTED}|\((?:[^()]++|\([^()]*+\))*+\))++')
+_REGISTER = re.compile(
+    r"((?:(?:implicit|implicit-def|def|dead|killed|undef|internal|early-clobber|debug-use|renamable) +)*)"
+    r"([%$]\w+)(?:\.(\w+))?(?::(\w+))?( ?\(tied-def \d+\))?",
+    re.ASCII,
+)
+_SYMBOL = re.compile(
+    r"(?:target-flags\(([^()]*)\) *)?"
+    rf"([@&](?:[-\w.$]+|{_QUOTED})|%(?:stack|fixed-stack|const|jump-table)\.\d+|<mcsymbol .*>|blockaddress\(.*\))"
+    rf"(?:\.(?:[-\w.$]+|{_QUOTED}))?(?: ([-+]) (\d{{1,20}}))?",
+    re.ASCII,
+)
+_INTEGER = re.compile(r"(?:target-flags\([^()]*\) *)?(-?\d{1,20})", re.ASCII)
+_BLOCK = re.compile(rf"(?:target-flags\([^()]*\) *)?%(bb\.\d+)(?:\.(?:[-\w.$]+|{_QUOTED}))?", re.ASCII)
+_CONSTANT = re.compile(r"%subreg\.\w+|[a-z]\w*|CustomRegMask\(.*\)|!.+|[a-z][-\w]*[ (][^%$]+", re.ASCII)
+_NOTE = re.compile(
+    r"(?:,|^) *(?:debug-location|debug-instr-number|pcsections|mmra|heap-alloc-marker|cfi-type"
+    r"|pre-instr-symbol|post-instr-symbol) .*"
+)
+_NO_CODE = ("liveins:", "DBG_", "CFI_INSTRUCTION", "frame-setup CFI_", "frame-destroy CFI_", "}")
+
+
+class _Malformed(Exception):
+    """Its arguments are the cause and the text at fault."""
+
+
+def parse(document: Document) -> Function:
+    function = Function(document)
+    listed = document.sections.get("registers", [])
+    for at in range(len(listed) - 3):
+        if listed[at] == "id" and listed[at + 2] == "class":
+            function.classes["%" + listed[at + 1]] = listed[at + 3]
+    block, number = None, document.body_line
+    try:
+        for number, text in enumerate(document.body.split("\n"), document.body_line):
+            if ";" in text or "/*" in text:
+                text = _COMMENT.sub(r"\1", text)
+            text = text.strip()
+            if not text or text.startswith(_NO_CODE):
+                continue
+            if text.startswith("bb."):
+                block = _start_block(function, text, number)
+            elif block is None:
+                raise _Malformed("a block such as `bb.0:` must come first", text)
+            elif text.startswith("successors:"):
+                block.successors = re.findall(r"%(bb\.\d+)", text)
+            else:
+                _add_instruction(function, block, text, number)
+    except _Malformed as error:
+        cause, culprit = error.args
+        raise document.source.error(cause, number, document.source.line(number).find(culprit) + 1) from None
+    if block is None:
+        raise document.source.error(f"`{document.name}` has no blocks", document.line)
+    return function
+
+
+def _start_block(function: Function, text: str, line: int) -> Block:
+    header = _HEADER.fullmatch(text)
+    if not header:
+        raise _Malformed("a block starts like `bb.1:` or `bb.1.name:`", text)
+    if header[1] in function.blocks:
+        raise _Malformed(f"{header[1]} is already on line {function.blocks[header[1]].line}", text)
+    block = function.blocks[header[1]] = Block(header[1], line, "landing-pad" in (header[2] or ""))
+    return block
+
+
+def _add_instruction(function: Function, block: Block, text: str, line: int) -> None:
+    text, _, memory = text.partition(" :: ")
+    if "-" in text:
+        text = _NOTE.sub("", re.sub(r"(?<=\w) (?=debug-)", ", ", text) if "debug-" in text else text)
+    found = _INSTRUCTION.fullmatch(text.removesuffix(" {"))
+    if not found or found[2].islower() or found[2][0].isdigit():
+        raise _Malformed("this is not a machine instruction", text)
+    defined, opcode, rest = found.groups()
+    results = []
+    for result in _operands(defined):
+        if not isinstance(result, Register):
+            raise _Malformed("only registers may stand before `=`", defined)
+        if result.register_class:
+            function.classes[result.name] = result.register_class
+        results.append(result)
+    operands = [] if opcode.startswith("INLINEASM") else _operands(rest)
+    if rest and ":" in rest:
+        for operand in operands:
+            if isinstance(operand, Register) and operand.register_class:
+                function.classes[operand.name] = operand.register_class
+    instruction = Instruction(opcode, results, operands, memory, line)
+    if opcode != "PHI":
+        block.instructions.append(instruction)
+    elif block.instructions:
+        raise _Malformed("a PHI must stand at the start of its block", opcode)
+    elif len(results) != 1 or [*map(type, operands)] != [Register, BlockName] * (len(operands) // 2):
+        raise _Malformed("a PHI defines one register, from pairs of a register and a block", opcode)
+    else:
+        block.phis.append(instruction)
+
+
+def _operands(text: str | None) -> list[Operand]:
+    if not text:
+        return []
+    if "(" not in text and '"' not in text:
+        return list(map(_operand, text.split(",")))
+    parts = _OPERAND.findall(text)
+    if ",".join(parts) != text:
+        raise _Malformed("a comma, bracket or quote is out of place in these operands", text)
+    return list(map(_operand, parts))
+
+
+@lru_cache(maxsize=1 << 14)
+def _operand(text: str) -> Operand:
+    text = text.strip()
+    if found := _INTEGER.fullmatch(text):
+        return int(found[1])
+    if text.startswith("%subreg."):
+        return text.removeprefix("%subreg.")
+    if found := _BLOCK.fullmatch(text):
+        return BlockName(found[1])
+    if found := _SYMBOL.fullmatch(text):
+        return Symbol(found[2], int(found[3] + found[4]) if found[3] else 0, found[1] or "")
+    if found := _REGISTER.fullmatch(text):
+        flags = found[1].split()
+        defined, implicit = "def" in flags or "implicit-def" in flags, "implicit" in found[1]
+        return Register(found[2], found[3], found[4], defined, implicit, "undef" in flags, bool(found[5]))
+    if _CONSTANT.fullmatch(text):
+        return text
+    raise _Malformed(f"`{text[:60]}` is not an operand" if text else "an operand is missing", text)

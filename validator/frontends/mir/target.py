@@ -1,0 +1,135 @@
+"""What a target's table holds: its registers, and the meaning of its opcodes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import product
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeVar
+
+from validator.frontends.mir.bits import Bits
+
+if TYPE_CHECKING:
+    from validator.frontends.mir.machine import Machine
+
+Results: TypeAlias = Bits | int | Sequence[Bits | int] | None
+Meaning: TypeAlias = Callable[..., Results]
+_M = TypeVar("_M", bound=Meaning)
+
+
+class Unmodelled(Exception):
+    """An instruction that cannot be lifted. The message continues a sentence that starts with its opcode."""
+
+
+def expand(patterns: str) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """The names that shell-style braces stand for, each with the choice that it took in each brace."""
+    for pattern in patterns.split():
+        pieces = re.split(r"\{(.*?)\}", pattern)
+        template = "{}".join(pieces[::2])
+        for choices in product(*(piece.split(",") for piece in pieces[1::2])):
+            yield template.format(*choices), choices
+
+
+class Rule(NamedTuple):
+    meaning: Meaning
+    choices: tuple[str, ...] | None
+    """None for a formula."""
+
+
+class Opcodes(dict[str, Rule]):
+    """Opcode to meaning. A meaning returns the instruction's explicit results."""
+
+    def formulas(self, table: Mapping[str, Meaning]) -> None:
+        """Each formula is a function of the explicit operands."""
+        for patterns, formula in table.items():
+            self.update((name, Rule(formula, None)) for name, _ in expand(patterns))
+
+    def family(self, patterns: str) -> Callable[[_M], _M]:
+        """The decorated function takes the machine, then the opcode's choice in each brace."""
+
+        def register(meaning: _M) -> _M:
+            self.update((name, Rule(meaning, choices)) for name, choices in expand(patterns))
+            return meaning
+
+        return register
+
+    def each(self, patterns: str, meaning: Callable[[Machine], Results]) -> None:
+        """One meaning for all these opcodes."""
+        self.update((name, Rule(meaning, ())) for name, _ in expand(patterns))
+
+
+class Physical(NamedTuple):
+    """Registers of one family share their low bits. A register with `parts` is those, the lowest first."""
+
+    width: int
+    family: str = ""
+    parts: tuple[str, ...] = ()
+
+
+def bank(name: str, count: int, width: int, family: str = "") -> dict[str, Physical]:
+    """Numbered registers, from templates such as `$w{}`."""
+    return {name.format(n): Physical(width, (family or name).format(n)) for n in range(count)}
+
+
+def groups(name: str, count: int, width: int, part: str, size: int) -> dict[str, Physical]:
+    """Numbered registers that each consist of `size` consecutive smaller ones."""
+    return {
+        name.format(n): Physical(width, parts=tuple(part.format(n * size + k) for k in range(size)))
+        for n in range(count)
+    }
+
+
+def singles(width: int, names: str) -> dict[str, Physical]:
+    return {name: Physical(width, name) for name in names.split()}
+
+
+def lanes(name: str, width: int, indices: Iterable[object]) -> dict[str, tuple[int, int]]:
+    """Subregister indices that lie side by side."""
+    return {name.format(index): (n * width, width) for n, index in enumerate(indices)}
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    name: str
+    pointer_width: int
+    opcodes: Opcodes
+    classes: Mapping[str, int]
+    """A pattern for the start of a register class's name, to its width. The first match counts."""
+    subregisters: Mapping[str, tuple[int, int]]
+    """Index to lowest bit and width."""
+    registers: Mapping[str, Physical]
+    zeros: Mapping[str, int] = field(default_factory=dict)
+    """Registers that read as 0 and drop what is written, with their widths."""
+    unwritten: frozenset[str] = frozenset()
+    """Implicit definitions that are dropped: the program counter, and sticky flags that nothing may read."""
+    preserved: frozenset[str] = frozenset()
+    """Families that no call changes."""
+    unobserved: frozenset[str] = frozenset()
+    """Operands of a return that are not results."""
+    high_parts: frozenset[str] = frozenset()
+    low_parts: frozenset[str] = frozenset()
+    """The target flags of the two parts of an address that is built in two steps."""
+    big_endian: bool = False
+    around: Callable[[Machine, Callable[[], Results]], Results] | None = None
+    """Runs an opcode's meaning, for a target whose instructions all share some operands."""
+
+    def class_width(self, register_class: str) -> int | None:
+        return _class_width(self, register_class)
+
+    def is_pure(self, opcode: str) -> bool:
+        """Whether LLVM defines the opcode as touching neither memory nor control, with no side effect."""
+        return opcode in _pure_opcodes(self.name)
+
+
+@cache
+def _class_width(target: Target, register_class: str) -> int | None:
+    return next((width for start, width in target.classes.items() if re.match(start, register_class)), None)
+
+
+@cache
+def _pure_opcodes(name: str) -> frozenset[str]:
+    text = (Path(__file__).parent / "targets" / f"{name}.txt").read_text()
+    return frozenset(text.partition("\n")[2].split())

@@ -1,0 +1,49 @@
+"""The opcodes that every target has."""
+
+from __future__ import annotations
+
+from validator.frontends.mir.bits import Bits, join
+from validator.frontends.mir.machine import Machine
+from validator.frontends.mir.target import Opcodes
+
+GENERIC = Opcodes()
+
+GENERIC.each("LIFETIME_{START,END} EH_LABEL GC_LABEL ANNOTATION_LABEL PSEUDO_PROBE FAKE_USE", Machine.nothing)
+GENERIC.each("ADJCALLSTACK{DOWN,UP} JUMP_TABLE_DEBUG_INFO", Machine.nothing)
+GENERIC.each("IMPLICIT_DEF INIT_UNDEF", lambda m: m.registers.undefined(m.width))
+
+
+@GENERIC.family("COPY")
+def copy(m: Machine) -> Bits:
+    (value,) = m.operands
+    return Bits.zext(value, m.width)
+
+
+def _insert(m: Machine, whole: Bits, part: Bits, index: str) -> Bits:
+    low, width = m.registers.subregister(index)
+    return whole.insert(low, part.zext(width))
+
+
+GENERIC.each("INSERT_SUBREG", lambda m: _insert(m, *m.operands))
+GENERIC.each("EXTRACT_SUBREG", lambda m: m.operands[0].field(*m.registers.subregister(m.operands[1])))
+
+
+@GENERIC.family("SUBREG_TO_REG")
+def widen(m: Machine) -> Bits:
+    rest, part, index = m.operands
+    low, width = m.registers.subregister(index)
+    if rest:
+        return _insert(m, m.registers.undefined(m.width), part, index)
+    return Bits.zext(part, width).zext(m.width) << low
+
+
+@GENERIC.family("REG_SEQUENCE")
+def sequence(m: Machine) -> Bits:
+    places = map(m.registers.subregister, m.operands[1::2])
+    parts, end = [], 0
+    for (low, width), part in sorted(zip(places, m.operands[::2], strict=True), key=lambda pair: pair[0]):
+        if low > end:
+            parts.append(m.registers.undefined(low - end))
+        parts.append(part.zext(width))
+        end = low + width
+    return join([*parts, m.registers.undefined(m.width - end)] if end < m.width else parts)

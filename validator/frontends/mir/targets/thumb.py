@@ -1,0 +1,323 @@
+"""Thumb-2, with VFP, the low-overhead loops and Helium's contiguous loads and stores."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+
+from validator.frontends.mir.bits import Bits, join
+from validator.frontends.mir.machine import Machine
+from validator.frontends.mir.target import (
+    Opcodes,
+    Physical,
+    Results,
+    Target,
+    Unmodelled,
+    bank,
+    groups,
+    lanes,
+    singles,
+)
+from validator.frontends.mir.targets import arm_flags
+from validator.frontends.mir.targets.generic import GENERIC, copy
+
+OPCODES = Opcodes(GENERIC)
+
+_ALWAYS = 14
+_SIZES = {"": 32, "W": 32, "B": 8, "H": 16, "SB": 8, "SH": 16}
+_SHIFTS = {"ASR": "ashr", "LSL": "shl", "LSR": "lshr", "ROR": "ror"}
+"""In the order of their encodings, from 1."""
+_LOGIC = {"AND": "and", "BIC": "and", "TST": "and", "ORR": "or", "ORN": "or", "EOR": "xor", "TEQ": "xor"}
+
+
+def _predicated(m: Machine, run: Callable[[], Results]) -> Results:
+    """Takes the condition, and an unused place for the flags, off the operands."""
+    operands, opcode = m.operands, m.instruction.opcode
+    places = (
+        at
+        for at in reversed(range(len(operands) - 1))
+        if isinstance(operands[at], int)
+        and (operands[at + 1] is None or getattr(operands[at + 1], "width", 0) == 4)
+    )
+    at = None if opcode.startswith("MVE_") else next(places, None)
+    if at is None:
+        return run()
+    m.operands = operands[:at] + [operand for operand in operands[at + 2 :] if operand is not None]
+    if operands[at] == _ALWAYS:
+        return run()
+    guard = m.guard = arm_flags.holds(m, operands[at])
+    results = len(m.instruction.results)
+    if "cc" in opcode.lower() or ("STR" in opcode and not results):
+        return run()
+    if results != 1 or m.defines("$cpsr") or "STR" in opcode:
+        raise Unmodelled("is not modelled with a condition")
+    value = run()
+    (result,) = [value] if value is None or isinstance(value, (Bits, int)) else value
+    previous = m.previous_result()
+    return None if result is None else guard.select(previous.like(result), previous)
+
+
+def _condition(m: Machine) -> Bits:
+    return m.guard or m.constant(1, 1)
+
+
+def _field(inverted_mask: int) -> tuple[int, int]:
+    mask = ~inverted_mask & 0xFFFFFFFF
+    return (mask & -mask).bit_length() - 1, mask.bit_count()
+
+
+def _halves(value: Bits) -> list[Bits]:
+    return value.split(32)
+
+
+OPCODES.formulas(
+    {
+        "t2MOVi32imm t2MOVi16 t2MOV_ga_pcrel t2LEApcrel{,JT} tLEApcrel{,JT}": lambda value: value,
+        "t2MOVTi16": lambda old, half: old.insert(16, old.like(half).zext(16)),
+        "t2MUL": lambda a, b: a * b,
+        "t2MLA": lambda a, b, c: a * b + c,
+        "t2MLS": lambda a, b, c: c - a * b,
+        "t2SMULL": lambda a, b: _halves(a.times(b, True)),
+        "t2UMULL": lambda a, b: _halves(a.times(b, False)),
+        "t2SMLAL": lambda a, b, low, high: _halves(a.times(b, True) + join([low, high])),
+        "t2UMLAL": lambda a, b, low, high: _halves(a.times(b, False) + join([low, high])),
+        "t2UMAAL": lambda a, b, c, d: _halves(a.times(b, False) + c.zext(64) + d.zext(64)),
+        "t2SMMUL": lambda a, b: a.times_high(b, True),
+        "t2SDIV": lambda a, b: a.divide("sdiv", b, 0),
+        "t2UDIV": lambda a, b: a.divide("udiv", b, 0),
+        "t2UBFX": lambda a, low, top: a.field(low, top + 1).zext(32),
+        "t2SBFX": lambda a, low, top: a.field(low, top + 1).sext(32),
+        "t2BFC": lambda a, mask: a & mask,
+        "t2BFI": lambda a, b, mask: a.insert(_field(mask)[0], b.field(0, _field(mask)[1])),
+        "t2REV": lambda a: a.swap_bytes(),
+        "tADDhirr": lambda a, b: a + b,
+        "tADDrSPi": lambda a, words: a + 4 * words,
+        "VMOVDRR": lambda low, high: join([low, high]),
+        "VMOVRRD": _halves,
+        "t2DoLoopStart t2WhileLoopSetup": lambda count: count,
+        "t2DoLoopStartTP": lambda count, elements: count,
+        "t2LoopDec": lambda count, step: count - step,
+    }
+)
+OPCODES.each("tMOVr VMOV{S,D,RS,SR}", copy)
+OPCODES.each("t2{PLD,PLDW,PLI}{i12,i8,s}", Machine.nothing)
+
+
+def _second_operand(m: Machine, form: str) -> Bits:
+    """Taken off the end of the operands."""
+    if form != "s":
+        return m.constant(m.operands.pop(), 32)
+    code, value = m.operands.pop(), m.operands.pop()
+    kind = dict(enumerate(_SHIFTS.values(), 1))[code & 7]
+    return Bits.shift(value, kind, code >> 3 or (0 if kind == "shl" else 32))
+
+
+def _with_flags(m: Machine, result: Bits) -> Bits:
+    """After logic, moves and shifts. Carry and overflow stay opaque."""
+    if m.defines("$cpsr"):
+        arm_flags.assign_from(m, result, m.uninterpreted("carry", 1), m.uninterpreted("overflow", 1))
+    return result
+
+
+@OPCODES.family(
+    "t2{ADD,SUB,RSB,ADC,SBC,CMP}r{i,r,s} t2{ADD,SUB}r{i12} t2{ADD,SUB}sp{Imm,Imm12} t2{CMN}r{i} t2{CMN}zr{r,s}"
+)
+def arithmetic(m: Machine, operation: str, form: str) -> Results:
+    b = _second_operand(m, form)
+    (a,) = m.operands
+    if operation == "RSB":
+        a, b = b, a
+    compute = arm_flags.with_carry if operation in ("ADC", "SBC") else arm_flags.add_or_subtract
+    result = compute(m, a, b, operation in ("SUB", "RSB", "SBC", "CMP"), m.defines("$cpsr"))
+    return None if operation in ("CMP", "CMN") else result
+
+
+@OPCODES.family("t2{AND,BIC,ORR,ORN,EOR,TST,TEQ}r{i,r,s}")
+def logic(m: Machine, operation: str, form: str) -> Results:
+    b = _second_operand(m, form)
+    (a,) = m.operands
+    result = _with_flags(m, a.apply(_LOGIC[operation], ~b if operation in ("BIC", "ORN") else b))
+    return None if operation in ("TST", "TEQ") else result
+
+
+@OPCODES.family("t2{MOV}{i,r} t2{MVN}{i,r,s}")
+def move(m: Machine, operation: str, form: str) -> Results:
+    value = _second_operand(m, form)
+    return _with_flags(m, ~value if operation == "MVN" else value)
+
+
+@OPCODES.family("t2{ASR,LSL,LSR,ROR}r{i,r}")
+def shift(m: Machine, kind: str, form: str) -> Results:
+    value, amount = m.operands
+    if form == "i" or kind == "ROR":
+        return _with_flags(m, value.shift(_SHIFTS[kind], amount))
+    return _with_flags(m, value.shift_out(_SHIFTS[kind], amount & 0xFF))
+
+
+@OPCODES.family("t2{S,U}XT{,A}{B,H}")
+def extend(m: Machine, kind: str, adds: str, size: str) -> Results:
+    *total, value, rotation = m.operands
+    extended = Bits.shift(value, "ror", 8 * rotation).extend_low(_SIZES[size], kind == "S")
+    return extended + total[0] if adds else extended
+
+
+@OPCODES.family("t2{MOV}CC{r,i,i16,i32imm,asr,lsl,lsr,ror} t2{MVN}CC{i} V{MOV}{S,D}cc")
+def conditional_move(m: Machine, operation: str, form: str) -> Results:
+    otherwise, value, *amount = m.operands
+    value = otherwise.like(value.shift(_SHIFTS[form.upper()], *amount) if amount else value)
+    return _condition(m).select(~value if operation == "MVN" else value, otherwise)
+
+
+@OPCODES.family("t2CS{EL,INC,INV,NEG}")
+def conditional(m: Machine, kind: str) -> Results:
+    return arm_flags.conditional(m, kind, *m.operands)
+
+
+def _address(mode: str, operands: list[Bits]) -> tuple[Bits, Bits | int, list[Bits]]:
+    """The base, the offset, and what is written back."""
+    if mode == "pci":
+        (address,) = operands
+        return address, 0, []
+    if mode == "s":
+        base, index, amount = operands
+        return base, index << amount, []
+    base, offset = operands
+    mode = mode.upper()
+    return base, 0 if mode == "_POST" else offset, [base + offset] if mode in ("_PRE", "_POST") else []
+
+
+@OPCODES.family("t2LDR{,B,H,SB,SH}{i12,i8,s,pci,_PRE,_POST}")
+def load(m: Machine, size: str, mode: str) -> Results:
+    base, offset, written_back = _address(mode, m.operands)
+    return [m.load(_SIZES[size], base, offset).resize(32, "S" in size), *written_back]
+
+
+@OPCODES.family("t2STR{,B,H}{i12,i8,s,_PRE,_POST}")
+def store(m: Machine, size: str, mode: str) -> Results:
+    base, offset, written_back = _address(mode, m.operands[1:])
+    m.store(m.operands[0].field(0, _SIZES[size]), base, offset)
+    return written_back
+
+
+@OPCODES.family("t2{LD,ST}RD{i8,_PRE,_POST}")
+def access_pair(m: Machine, operation: str, mode: str) -> Results:
+    base, offset, written_back = _address(mode, m.operands[-2:])
+    if operation == "LD":
+        return [m.load(32, base, offset), m.load(32, base, offset + 4), *written_back]
+    m.store(m.operands[0].field(0, 32), base, offset)
+    m.store(m.operands[1].field(0, 32), base, offset + 4)
+    return written_back
+
+
+@OPCODES.family("V{LD,ST}R{H,S,D}")
+def access_float(m: Machine, operation: str, size: str) -> Results:
+    *value, base, code = m.operands
+    width = {"H": 16, "S": 32, "D": 64}[size]
+    offset = (code & 0xFF) * min(width // 8, 4) * (-1 if code & 0x100 else 1)
+    if operation == "LD":
+        return m.load(width, base, offset).zext(m.width)
+    m.store(value[0].field(0, width), base, offset)
+    return None
+
+
+@OPCODES.family("MEMCPY")
+def copy_words(m: Machine) -> Results:
+    destination, source, count = m.operands
+    words = [m.load(32, source, 4 * n) for n in range(range(17).index(count))]
+    for n, word in enumerate(words):
+        m.store(word, destination, 4 * n)
+    return [destination + 4 * count, source + 4 * count]
+
+
+def _lane_guards(m: Machine, lane: int) -> list[Bits | None]:
+    """Takes Helium's predicate off the operands: one bit for each lane, or None if there is no predicate."""
+    *m.operands, predicated, mask, _ = m.operands
+    if predicated not in (0, 1):
+        raise Unmodelled("is not modelled in the else part of a VPT block")
+    return [mask.field(byte, 1) if predicated else None for byte in range(0, 16, lane // 8)]
+
+
+@OPCODES.family("MVE_VLDR{B}{S,U}{16,32}{,_pre,_post} MVE_VLDR{H}{S,U}{32}{,_pre,_post}")
+@OPCODES.family(
+    "MVE_VLDR{B}{U}{8}{,_pre,_post} MVE_VLDR{H}{U}{16}{,_pre,_post} MVE_VLDR{W}{U}{32}{,_pre,_post}"
+)
+def load_vector(m: Machine, size: str, kind: str, lane: str, mode: str) -> Results:
+    guards, width = _lane_guards(m, int(lane)), _SIZES[size]
+    base, offset, written_back = _address(mode, m.operands)
+    if guards[0] is None and width == int(lane):
+        return [*written_back, m.load(128, base, offset)]
+    values = []
+    for n, m.guard in enumerate(guards):
+        values.append(m.load(width, base, offset + n * width // 8).resize(int(lane), kind == "S"))
+    return [*written_back, join(values)]
+
+
+@OPCODES.family(
+    "MVE_VSTR{B}{U8,16,32}{,_pre,_post} MVE_VSTR{H}{U16,32}{,_pre,_post} MVE_VSTR{W}{U32}{,_pre,_post}"
+)
+def store_vector(m: Machine, size: str, kind: str, mode: str) -> Results:
+    lane, width = int(kind.lstrip("U")), _SIZES[size]
+    guards, value = _lane_guards(m, lane), m.operands[0]
+    base, offset, written_back = _address(mode, m.operands[1:])
+    if guards[0] is None and width == lane:
+        m.store(value.field(0, 128), base, offset)
+        return written_back
+    for n, m.guard in enumerate(guards):
+        m.store(value.field(n * lane, width), base, offset + n * width // 8)
+    return written_back
+
+
+@OPCODES.family("MVE_VCTP{8,16,32,64}")
+def tail_predicate(m: Machine, lane: str) -> Results:
+    guards = _lane_guards(m, 8)
+    (left,) = m.operands
+    mask = join([left.test("ugt", n).sext(int(lane) // 8) for n in range(128 // int(lane))])
+    return mask if guards[0] is None else mask & join([guard for guard in guards if guard])
+
+
+OPCODES.each("t2B tB", Machine.jump)
+OPCODES.each("t2BR_JT tBRIND", Machine.jump_indirectly)
+OPCODES.each("tBX_RET", Machine.return_)
+OPCODES.each("tBL tBLX{i,r,r_noip} t2CALL_BTI", Machine.call)
+OPCODES.each("TCRETURN{di,ri,rinotr12}", Machine.tail_call)
+OPCODES.each("t2Bcc tBcc", lambda m: m.flow.branch(_condition(m), m.operands[0]))
+OPCODES.each("t2LoopEnd tCBNZ", lambda m: m.flow.branch(m.operands[0].test("ne", 0), m.operands[1]))
+OPCODES.each("t2WhileLoopStart tCBZ", lambda m: m.flow.branch(m.operands[0].test("eq", 0), m.operands[1]))
+
+
+@OPCODES.family("t2{LoopEndDec,WhileLoopStartLR,WhileLoopStartTP}")
+def count_and_branch(m: Machine, kind: str) -> None:
+    count, *_, block = m.operands
+    ends = kind == "LoopEndDec"
+    count = count - 1 if ends else count
+    taken = count.test("ne" if ends else "eq", 0)
+    m.define_early(count)
+    m.flow.branch(taken, block)
+
+
+def target(architecture: str, ir: str) -> Target:
+    return _target()
+
+
+@cache
+def _target() -> Target:
+    registers = bank("$r{}", 13, 32) | singles(32, "$sp $lr $fpscr $fpscr_rm") | arm_flags.registers("$cpsr")
+    registers |= bank("$s{}", 32, 32) | bank("$d{}", 32, 64) | groups("$d{}", 16, 64, "$s{}", 2)
+    registers |= groups("$q{}", 16, 128, "$d{}", 2) | {"$fpscr_nzcv": Physical(4, "$fpscr_nzcv")}
+    classes = {"gprpair|dpr": 64, "[rht]?gpr|tcgpr|spr|hpr": 32, "m?qpr|dpair(?!spc)": 128, "m?qqpr": 256}
+    classes |= {"m?qqqqpr": 512, "vccr": 16, "ccr|cl_fpscr_nzcv": 4}
+    subregisters = (
+        lanes("ssub_{}", 32, range(16)) | lanes("dsub_{}", 64, range(8)) | lanes("qsub_{}", 128, range(4))
+    )
+    return Target(
+        "thumb",
+        32,
+        OPCODES,
+        classes,
+        subregisters | lanes("gsub_{}", 32, range(2)),
+        registers | singles(16, "$vpr"),
+        zeros={"$zr": 32},
+        preserved=frozenset({"$sp"}),
+        unobserved=frozenset({"$lr"}),
+        around=_predicated,
+    )

@@ -1,0 +1,99 @@
+"""Runs clang's preprocessor and assembler, as the `ziglang` wheel ships them."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import ziglang
+
+from validator.frontends.asm.target import Target
+from validator.frontends.problem import Reading
+from validator.ir import InputError, Source
+
+SECONDS = 10
+MEMORY_BYTES = 1 << 30
+OBJECT_BYTES = 16 << 20
+STDIN = "<stdin>"
+
+_ZIG = str(Path(ziglang.__file__).with_name("zig"))
+_PREPROCESSED = re.compile(r'^[ \t]*#(?:[ \t]*include[ \t]*["<]|[ \t]*define\s|ifn?def\s|if\s)', re.MULTILINE)
+# A compiler's own line directives would take the place of the assembler's.
+_LINE_DIRECTIVE = re.compile(r"^[ \t]*\.(?:loc|file)[ \t]+\d[^\n;]*", re.MULTILINE)
+_MESSAGE = re.compile(r"^(?:(.+?):(\d+):(?:(\d+):)?|\S+:)? ?(?:fatal )?(error|note): (.*)", re.MULTILINE)
+_REPEATS = re.compile(
+    r"\.(?:rept?|irpc?|space|skip|zero|fill|org|incbin|include)\b|#\s*include", re.IGNORECASE
+)
+
+
+class Runaway(InputError):
+    """The assembler passed a limit, as it would for any other target."""
+
+
+def assemble(source: Source, target: Target, reading: Reading) -> bytes:
+    """An ELF object with a line table."""
+    text = source.text + "\n"
+    paths = [f"-I{os.path.abspath(path)}" for path in (*reading.include, ".")]
+    if source.name.endswith(".S") or reading.define or _PREPROCESSED.search(text):
+        defines = [f"-D{definition}" for definition in reading.define]
+        options = [*target.clang, *paths, *defines, "-nostdinc", "-E", "-xassembler-with-cpp"]
+        text = _clang(options, text, source).decode(errors="replace")
+    text = _LINE_DIRECTIVE.sub("", text)
+    if target.ignored_text:
+        text = re.sub(target.ignored_text, lambda found: " " * len(found[0]), text)
+    return _clang([*target.clang, *paths, "-gdwarf-4", "-c", "-xassembler"], text, source)
+
+
+def _clang(options: list[str], text: str, source: Source) -> bytes:
+    folder = os.path.dirname(os.path.abspath(source.name))
+    with subprocess.Popen(
+        [_ZIG, "clang", "--no-default-config", "-fno-crash-diagnostics", "-w", *options, "-", "-o-"],
+        cwd=folder if os.path.isdir(folder) else None,  # so that each file finds its own includes first
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+    ) as clang:
+        if sys.platform == "linux":
+            import resource
+
+            # It waits for its input, so the limit is in place in time.
+            resource.prlimit(clang.pid, resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
+        try:
+            output, messages = clang.communicate(text.encode(errors="replace"), SECONDS)
+        except subprocess.TimeoutExpired:
+            clang.kill()
+            raise _runaway(source, f"assembling takes longer than the limit of {SECONDS} s") from None
+    if len(output) > OBJECT_BYTES:
+        raise _runaway(source, f"the assembler's output passes the limit of {OBJECT_BYTES >> 20} MiB")
+    if clang.returncode:
+        raise _diagnose(messages[: 1 << 16].decode(errors="replace"), source)
+    return output
+
+
+def _runaway(source: Source, cause: str) -> Runaway:
+    found = _REPEATS.search(source.text)
+    if not found:
+        return Runaway(f"{cause}; look for a macro that expands without end", source.name)
+    line = source.text.count("\n", 0, found.start()) + 1
+    return Runaway(*source.error(f"{cause}; check `{found[0]}` and the like", line).args)
+
+
+def _diagnose(messages: str, source: Source) -> InputError:
+    """The first error, placed where its outermost macro is used."""
+    found = _MESSAGE.findall(messages)
+    if not found or "out of memory" in messages:
+        return _runaway(source, f"the assembler stopped, or passed its limit of {MEMORY_BYTES >> 30} GiB")
+    file, line, column, _, cause = found[0]
+    for *place, kind, note in found[1:]:
+        if kind == "error":
+            break
+        if note.startswith("while in macro") and file != STDIN:
+            file, line, column = place
+    if "file not found" in cause or "Could not find include" in cause:
+        cause += "; name its folder with -I"
+    if file == STDIN or not int(line or 0):
+        return source.error(cause, int(line or 0), int(column or 0))
+    return InputError(f"{cause} (included from {source.name})", file, int(line), int(column or 0))

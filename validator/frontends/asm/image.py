@@ -1,0 +1,130 @@
+"""An assembled file: its sections, labels, relocations and source lines."""
+
+from __future__ import annotations
+
+import io
+from bisect import bisect_right
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from elftools.elf.constants import SH_FLAGS
+from elftools.elf.elffile import ELFFile
+
+from validator.frontends.asm.assembler import OBJECT_BYTES, STDIN
+from validator.frontends.asm.target import Reference, Target
+from validator.ir import Source
+
+
+@dataclass(eq=False)
+class Section:
+    """A symbol that the file does not define stands for a section of its own, with unknown contents."""
+
+    name: str
+    data: bytes = b""
+    defined: bool = True
+    executable: bool = False
+    writable: bool = False
+    labels: dict[int, list[str]] = field(default_factory=dict)
+    references: dict[int, Reference] = field(default_factory=dict)
+    marks: dict[int, str] = field(default_factory=dict)
+    """Where data ("d") or code of some instruction set begins."""
+    lines: list[tuple[int, int]] = field(default_factory=list)
+
+    def runs(self) -> list[tuple[int, int, str]]:
+        """The start, end and mark of each stretch of data or code."""
+        if not self.executable:
+            return [(0, len(self.data), "d")]
+        starts: list[tuple[int, str]] = []
+        for offset, mark in sorted(self.marks.items()):
+            if not starts or starts[-1][1] != mark:
+                starts.append((offset, mark))
+        ends = [*(offset for offset, _ in starts[1:]), len(self.data)]
+        return [(start, end, mark) for (start, mark), end in zip(starts, ends, strict=False)]
+
+    def line(self, offset: int) -> int:
+        position = bisect_right(self.lines, offset, key=lambda row: row[0])
+        return self.lines[position - 1][1] if position else 0
+
+
+class Location(NamedTuple):
+    section: Section
+    offset: int
+
+    def plus(self, distance: int) -> Location:
+        return Location(self.section, self.offset + distance)
+
+
+class Image:
+    def __init__(self, source: Source, target: Target, elf_bytes: bytes) -> None:
+        self.source, self.target = source, target
+        self.labels: dict[str, Location] = {}
+        self.exported: set[str] = set()
+        self.typed_functions: set[str] = set()
+        self.constants: dict[str, int] = {}
+        elf = ELFFile(io.BytesIO(elf_bytes))
+        headers: list[Any] = list(elf.iter_sections())
+        loaded = {n: self._section(h) for n, h in enumerate(headers) if h["sh_flags"] & SH_FLAGS.SHF_ALLOC}
+        self.sections = list(loaded.values())
+        tables = [header for header in headers if header["sh_type"] == "SHT_SYMTAB"]
+        symbols = [self._symbol(symbol, loaded) for table in tables for symbol in table.iter_symbols()]
+        for header in headers:
+            if header["sh_type"] not in ("SHT_REL", "SHT_RELA"):
+                continue
+            if header["sh_info"] in loaded:
+                loaded[header["sh_info"]].references = self._references(header, symbols)
+            elif headers[header["sh_info"]].name == ".debug_line":
+                starts = self._references(header, symbols).values()
+                self._read_lines(elf, [location for part, location in starts if part == "word"])
+
+    def _section(self, header: Any) -> Section:
+        if header["sh_size"] > OBJECT_BYTES:
+            raise self.source.error(f"the section {header.name} passes the limit of {OBJECT_BYTES >> 20} MiB")
+        flags = header["sh_flags"]
+        executable, writable = bool(flags & SH_FLAGS.SHF_EXECINSTR), bool(flags & SH_FLAGS.SHF_WRITE)
+        return Section(header.name, header.data(), True, executable, writable)
+
+    def _symbol(self, symbol: Any, loaded: dict[int, Section]) -> Location:
+        name, offset, kind = symbol.name, symbol["st_value"], symbol["st_info"]["type"]
+        if symbol["st_shndx"] not in loaded:
+            if symbol["st_shndx"] == "SHN_ABS" and kind != "STT_FILE":
+                self.constants[name] = offset
+            return Location(Section(name, defined=False), 0)
+        section = loaded[symbol["st_shndx"]]
+        if kind == "STT_FUNC":
+            offset &= ~1  # the bit that marks Thumb code
+            self.typed_functions.add(name)
+        if name.startswith("$"):
+            section.marks[offset] = name[1:2]
+        elif name and kind != "STT_SECTION" and not name.startswith(".L"):
+            section.labels.setdefault(offset, []).append(name)
+            self.labels[name] = Location(section, offset)
+            if symbol["st_info"]["bind"] != "STB_LOCAL":
+                self.exported.add(name)
+        return Location(section, offset)
+
+    def _references(self, header: Any, symbols: list[Location]) -> dict[int, Reference]:
+        references: dict[int, Reference] = {}
+        for entry in header.iter_relocations():
+            location = symbols[entry["r_info_sym"]].plus(entry["r_addend"] if entry.is_RELA() else 0)
+            if entry["r_info_sym"]:
+                part = self.target.relocations.get(entry["r_info_type"])
+                references[entry["r_offset"]] = Reference(
+                    None if entry["r_offset"] in references else part, location
+                )
+        return references
+
+    def _read_lines(self, elf: ELFFile, starts: list[Location]) -> None:
+        """The table has one sequence of rows for each section with code, and `starts` says which."""
+        if not elf.has_section(".debug_info"):
+            return
+        dwarf = elf.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
+        program: Any = dwarf.line_program_for_CU(next(dwarf.iter_CUs()))
+        own = [n for n, file in enumerate(program["file_entry"], 1) if file.name in (b"-", STDIN.encode())]
+        for entry in program.get_entries():
+            row = entry.state
+            if row is None or not starts:
+                continue
+            if row.end_sequence:
+                starts.pop(0)
+            else:
+                starts[0].section.lines.append((starts[0].offset + row.address, row.line * (row.file in own)))

@@ -1,0 +1,208 @@
+"""Follows a function's control flow, and strings its instructions' IR together."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from validator.frontends.asm.image import Location
+from validator.frontends.asm.listing import MAX_INSTRUCTIONS, Function, Listing
+from validator.frontends.asm.machine import RETURN_ADDRESS, Machine, Transfer
+from validator.frontends.asm.tables import Tables
+from validator.frontends.asm.target import Registers, Unsupported
+from validator.ir import Branch, Call, Goto, Label, Statement
+
+EXIT = "return"
+CALL_SITE = "after_call_"
+"""Starts the name of a register that holds the address to which a local subroutine must return."""
+
+
+class NotModelled(Exception):
+    """Its message names the file, the line and the instruction."""
+
+
+class _Point(NamedTuple):
+    """A subroutine in the same file is lifted once for each chain of calls that reaches it."""
+
+    location: Location
+    callers: tuple[Location, ...] = ()
+    tail_lanes: int = 0
+
+
+@dataclass
+class Lifted:
+    """One function as IR, with its frame still in memory."""
+
+    function: Function
+    listing: Listing
+    code: Machine
+    body: list[Statement]
+    returns: dict[str, str]
+    """For each label before a return, the register whose first value the return must go to."""
+    calls: dict[Location, tuple[str, bool]]
+    """Each instruction that calls out of the file: the callee, and whether it is a tail call."""
+    linked_jumps: dict[Location, tuple[Location, bool]]
+    """Each jump within the file that is left to the linker: its target, and whether it is a call."""
+    subroutines: set[Location]
+
+
+def lift_function(listing: Listing, function: Function, registers: Registers, tables: Tables) -> Lifted:
+    return _Lifter(listing, function, Machine(registers, tables)).lift()
+
+
+class _Lifter:
+    def __init__(self, listing: Listing, function: Function, code: Machine) -> None:
+        self.listing, self.code, self.source = listing, code, listing.image.source
+        self.result = Lifted(function, listing, code, [], {}, {}, {}, set())
+        self.labels: dict[_Point, str] = {}
+        self.names = {EXIT}
+        self.pending: list[_Point] = []
+
+    def lift(self) -> Lifted:
+        entry = _Point(self.result.function.entry)
+        pieces: dict[_Point, tuple[list[Statement], _Point | None]] = {}
+        self.pending.append(entry)
+        while self.pending:
+            point = self.pending.pop()
+            if point not in pieces:
+                following = self._step(point, len(pieces))
+                pieces[point] = self.code.body, following
+                self.pending += [following] if following else []
+        sections = self.listing.image.sections
+
+        def place(point: _Point) -> tuple[bool, list[tuple[int, int]]]:
+            chain = (*(caller.plus(-1) for caller in point.callers), point.location)
+            return point != entry, [(sections.index(section), offset) for section, offset in chain]
+
+        order = sorted(pieces, key=place)
+        for point, after in zip(order, [*order[1:], None], strict=True):
+            statements, following = pieces[point]
+            if following and following != after:
+                statements.append(Goto(self._label(following), self._line(point)))
+        for point in order:
+            if point in self.labels:
+                self.result.body.append(Label(self.labels[point], self._line(point)))
+            self.result.body += pieces[point][0]
+        self.result.body.append(Label(EXIT, self._line(order[-1])))
+        return self.result
+
+    def _step(self, point: _Point, count: int) -> _Point | None:
+        """Lift one instruction into `code.body`, and say where control goes if no statement jumps."""
+        code, text = self.code, ""
+        try:
+            instruction = self.listing.at(point.location)
+            text = f"`{instruction.text}`: "
+            code.start(point.location, instruction, point.tail_lanes)
+            handler = code.target.handler(instruction)
+            if handler is None:
+                raise Unsupported("the instruction's effects are not modelled")
+            if count > MAX_INSTRUCTIONS:
+                raise Unsupported("with its subroutines in place, the function is too large")
+            if instruction.predicate:
+                code.target.predicated(code, instruction.predicate)
+            handler(code, *instruction.operands)
+            code.finish()
+            code.guard = None
+            following = _Point(point.location.plus(instruction.size), point.callers, code.tail_lanes_after)
+            return self._transfer(code.transfer, point, following) if code.transfer else self._fall(following)
+        except (ValueError, TypeError) as error:  # a handler also fails on operands that it does not expect
+            cause = str(error) if isinstance(error, Unsupported) else "this form of it is not modelled"
+            raise NotModelled(f"{self.source.name}:{self._line(point)}: {text}{cause}") from None
+
+    def _fall(self, following: _Point) -> _Point:
+        section, offset = following.location
+        if offset < len(section.data):
+            return following
+        if self.code.transfer and self.code.transfer.kind == "call":
+            raise Unsupported("the call does not return")
+        raise self.source.error("the code ends here, but the function has not returned", self.code.line)
+
+    def _transfer(self, transfer: Transfer, point: _Point, following: _Point) -> _Point | None:
+        code, (kind, target, condition) = self.code, transfer
+        if target and target.section.defined and code.instruction.reference:
+            self.result.linked_jumps[code.here] = target, kind == "call"
+            code.emulated &= condition is None
+        if kind == "jump" and target and target.section.defined and not code.after_branch:
+            taken = self._landing(point._replace(location=target))
+            if condition is None:
+                return taken
+            code.body.append(Branch(condition, self._label(taken), code.line))
+            return self._fall(following)
+        if condition:
+            skip = code.op("xor", 1, condition, 1)
+            code.body.append(Branch(skip, self._label(self._fall(following)), code.line))
+        for register, value in code.after_branch:
+            code.set(register, value)
+        if target is None:
+            return self._return(point)
+        if not target.section.defined:
+            if kind == "jump" and condition:
+                raise self.source.error(f"there is no label `{target.section.name}`", code.line)
+            self._call_out(target, kind == "jump")
+            return self._return(point) if kind == "jump" else self._fall(following)
+        if kind == "jump":
+            return self._landing(point._replace(location=target))
+        if following.location in point.callers:
+            raise Unsupported("recursion is not modelled")
+        self.result.subroutines.add(target)
+        code.set(code.target.abi.link, self._call_site(self._fall(following).location))
+        return self._landing(_Point(target, (*point.callers, following.location), point.tail_lanes))
+
+    def _landing(self, point: _Point) -> _Point:
+        if self.listing.at(point.location).predicate:
+            raise Unsupported("it jumps into a predicated block")
+        return point
+
+    def _call_site(self, location: Location) -> str:
+        section = self.listing.image.sections.index(location.section)
+        return self.code.register(f"{CALL_SITE}{section}_{location.offset}", self.code.width)
+
+    def _return(self, point: _Point) -> _Point | None:
+        code = self.code
+        if point.tail_lanes and not point.callers:
+            raise Unsupported("it returns from inside a tail-predicated loop")
+        label = self._fresh(f"return_{code.line}")
+        code.body.append(Label(label, code.line))
+        if point.callers:
+            self.result.returns[label] = self._call_site(point.callers[-1])
+            return _Point(point.callers[-1], point.callers[:-1], point.tail_lanes)
+        self.result.returns[label] = code.target.abi.link
+        code.body.append(Goto(EXIT, code.line))
+        return None
+
+    def _call_out(self, callee: Location, tail: bool) -> None:
+        """The callee sees the argument registers, and keeps only what the ABI says it must."""
+        code, abi = self.code, self.code.target.abi
+        if callee.offset or code.tail_lanes:
+            raise Unsupported("this call is not modelled")
+        self.result.calls[code.here] = callee.section.name, tail
+        code.emulated &= not code.instruction.predicate
+        if tail:
+            code.set(RETURN_ADDRESS, abi.link)
+        partial = [name for name in abi.preserved if code.registers.is_partial(name)]
+        saved = {code.view(name).registers[0]: code.held(code.read(name)) for name in partial}
+        kept = {
+            r for name in (*abi.preserved, "sp") if name not in partial for r in code.view(name).registers
+        }
+        dests = tuple(register for register in code.registers.widths if register not in kept)
+        args = tuple(register for name in abi.arguments for register in code.view(name).registers)
+        code.body.append(Call(dests, callee.section.name, args, code.line))
+        for register, value in saved.items():
+            code.set(register, code.bits(register).insert(0, value).value)
+
+    def _label(self, point: _Point) -> str:
+        if point not in self.labels:
+            section, offset = point.location
+            self.labels[point] = self._fresh(section.labels.get(offset, [f"line_{self._line(point)}"])[-1])
+            self.pending.append(point)
+        return self.labels[point]
+
+    def _fresh(self, name: str) -> str:
+        while name in self.names:
+            name += f"_{len(self.names)}"
+        self.names.add(name)
+        return name
+
+    @staticmethod
+    def _line(point: _Point) -> int:
+        return point.location.section.line(point.location.offset)

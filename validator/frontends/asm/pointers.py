@@ -1,0 +1,208 @@
+"""Follows the stack pointer, table addresses and return addresses through a function."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from validator.frontends.asm.flow import split
+from validator.frontends.asm.lifter import CALL_SITE
+from validator.frontends.asm.machine import LOW_BITS, RETURN_ADDRESS
+from validator.frontends.asm.tables import SYMBOL
+from validator.ir import Call, Label, Load, Op, Opaque, Operand, Statement, Store
+from validator.ir.operations import OPERATIONS, signed
+
+
+class Pointer(NamedTuple):
+    """The first value of `base` (0 if it is ""), plus `offset` (any if None), less that of `less`."""
+
+    base: str
+    offset: int | None = 0
+    less: str = ""
+
+
+PERHAPS_STACK = Pointer("?", None)
+Slot = tuple[int, int]
+"""An offset from the stack pointer at entry, and a size in bytes."""
+State = dict[str | Slot, Pointer]
+"""What is not listed is unknown, and does not point into the stack."""
+
+
+def on_stack(value: Pointer | None) -> bool:
+    return value is not None and value.base in ("sp", PERHAPS_STACK.base)
+
+
+def _in_table(value: Pointer | None) -> bool:
+    return value is not None and value.base.startswith(SYMBOL)
+
+
+def _either(a: Pointer | None, b: Pointer | None) -> Pointer | None:
+    if a == b:
+        return a
+    if a and b and a.base == b.base and (on_stack(a) or _in_table(a)):
+        return Pointer(a.base, None)
+    return PERHAPS_STACK if on_stack(a) or on_stack(b) else None
+
+
+class Pointers:
+    """A forward dataflow to its fixed point. Facts are keyed by the `id` of a statement."""
+
+    def __init__(self, body: Sequence[Statement], widths: Mapping[str, int], followed: Sequence[str]) -> None:
+        self.widths, self.width = widths, widths["sp"]
+        self.addresses: dict[int, Pointer | None] = {}
+        self.results: dict[int, Pointer | None] = {}
+        self.at_calls: dict[int, State] = {}
+        self.at_labels: dict[str, Pointer | None] = {}
+        """The return address."""
+        self.escapes = False
+        """Whether an address in the stack may reach memory or a callee."""
+        self.tables_mixed = False
+        """Whether a table's address goes into arithmetic that may lead out of the table."""
+        fixed = [name for name in widths if name.startswith((SYMBOL, LOW_BITS, CALL_SITE))]
+        blocks = split(body)
+        entries: dict[int, State] = {0: {name: Pointer(name) for name in ("sp", *followed, *fixed)}}
+        pending = {0}
+        while pending:
+            number = min(pending)
+            pending.remove(number)
+            self.state = dict(entries[number])
+            for statement in blocks[number].statements:
+                self._run(statement)
+            leaving = {key: value for key, value in self.state.items() if value}
+            for successor in blocks[number].successors:
+                old = entries.get(successor, leaving)
+                met = ((key, _either(old.get(key), leaving.get(key))) for key in {**old, **leaving})
+                new = {key: value for key, value in met if value}
+                if new != entries.get(successor):
+                    entries[successor] = new
+                    pending.add(successor)
+
+    def _of(self, operand: Operand | None) -> Pointer | None:
+        if isinstance(operand, int):
+            return Pointer("", operand)
+        return self.state.get(operand) if isinstance(operand, str) else None
+
+    def _assign(self, key: str | Slot, value: Pointer | None) -> None:
+        if value:
+            self.state[key] = value
+        else:
+            self.state.pop(key, None)
+
+    def _run(self, statement: Statement) -> None:
+        if type(statement) is Op:
+            result = self.results[id(statement)] = self._operation(statement)
+            self._assign(statement.dest, result)
+        elif type(statement) is Opaque:
+            result = self._scrambled([self._of(arg) for arg in statement.args])
+            for dest in statement.dests:
+                self._assign(dest, result)
+        elif type(statement) is Load or type(statement) is Store:
+            self._access(statement)
+        elif type(statement) is Label:
+            self.at_labels[statement.name] = self.state.get(RETURN_ADDRESS)
+        elif type(statement) is Call:
+            self._call(statement)
+
+    def _operation(self, op: Op) -> Pointer | None:
+        args = [self._of(arg) for arg in op.args]
+        if not any(args) or OPERATIONS[op.opcode].shape == "compare":
+            return None
+        if op.opcode == "copy":
+            return args[0]
+        if op.opcode == "select":
+            return _either(args[1], args[2])
+        if op.width == self.width and op.opcode == "add":
+            return self._sum(*args)
+        if op.width == self.width and op.opcode == "sub":
+            return self._difference(*args)
+        if op.opcode == "and" and (first := args[0]) and isinstance(mask := op.args[1], int):
+            if first.base.startswith(LOW_BITS) and first.offset == 0 and mask == 0xFFFF:
+                return first  # movt keeps what movw wrote
+            if first.base == "sp" and -4096 <= signed(self.width, mask % (1 << self.width)) < 0:
+                return Pointer("sp", None)
+        return self._scrambled(args)
+
+    def _scrambled(self, args: Sequence[Pointer | None]) -> Pointer | None:
+        self.tables_mixed |= any(map(_in_table, args))
+        return PERHAPS_STACK if any(map(on_stack, args)) else None
+
+    def _sum(self, a: Pointer | None, b: Pointer | None) -> Pointer | None:
+        for first, second in ((a, b), (b, a)):
+            if first and second and first.offset is not None and second.offset is not None:
+                offset = signed(self.width, (first.offset + second.offset) % (1 << self.width))
+                if not second.base:
+                    return first._replace(offset=offset)
+                if second.base == first.less:
+                    return Pointer(first.base, offset)
+        based = [value for value in (a, b) if value and (on_stack(value) or _in_table(value))]
+        return Pointer(based[0].base, None) if len(based) == 1 else self._scrambled(based)
+
+    def _difference(self, a: Pointer | None, b: Pointer | None) -> Pointer | None:
+        if b and not b.base and b.offset is not None:
+            return self._sum(a, Pointer("", -b.offset))
+        if a and b and _in_table(a) and not a.less and b.base.startswith(LOW_BITS) and b.offset == 0:
+            return a._replace(less=b.base)
+        if a and b and a.base == b.base != PERHAPS_STACK.base:
+            return None  # a distance
+        return self._scrambled([a, b]) if on_stack(b) or _in_table(b) else self._sum(a, None)
+
+    def _access(self, access: Load | Store) -> None:
+        base, index, scale, offset = access.address
+        address = self._sum(self._of(base), Pointer("", offset))
+        if index is not None:
+            address = self._sum(
+                address, self._of(index) if scale == 1 else self._scrambled([self._of(index)])
+            )
+        self.addresses[id(access)] = address
+        size = access.width // 8
+        slot = (
+            (address.offset, size)
+            if address and address.base == "sp" and address.offset is not None
+            else None
+        )
+        reached = self._slots(slot) if on_stack(address) else []
+        if isinstance(access, Load):
+            tainted = any(on_stack(self.state[other]) for other in reached)
+            value = self.state[slot] if slot and slot in self.state else PERHAPS_STACK if tainted else None
+            self._assign(access.dest, value)  # a guarded load's result is used only under its guard
+            return
+        value = self._of(access.value)
+        if slot is None or slot[0] + size > 0:
+            self.escapes |= on_stack(value)
+        if slot is None:
+            self._forget_call_sites(reached)
+            return
+        value = _either(value, self.state.get(slot)) if access.guard else value
+        for other in reached:
+            self._assign(other, PERHAPS_STACK if on_stack(self.state[other]) else None)
+        self._assign(slot, value)
+
+    def _slots(self, within: Slot | None) -> list[Slot]:
+        slots = [key for key in self.state if isinstance(key, tuple)]
+        return [slot for slot in slots if within is None or overlap(slot, within)]
+
+    def _forget_call_sites(self, slots: list[Slot]) -> None:
+        """Subroutines are put in place on the strength of these, so no stray store may reach them."""
+        for slot in slots:
+            if self.state[slot].base.startswith(CALL_SITE):
+                del self.state[slot]
+
+    def _call(self, call: Call) -> None:
+        self.at_calls[id(call)] = dict(self.state)
+        handed = [slot for slot in self._slots(None) if not is_save(self.state[slot])]
+        self.escapes |= any(on_stack(self.state.get(key)) for key in (*call.args, *handed))
+        if self.escapes:
+            self._forget_call_sites(self._slots(None))
+        top = self.state.get("sp", PERHAPS_STACK).offset
+        below = [slot for slot in self._slots(None) if top is not None and slot[0] < top]
+        for key in (*call.dests, *handed, *below):
+            self._assign(key, None)
+
+
+def is_save(value: Pointer | None) -> bool:
+    """Whether it is what a register held at entry, kept only to be put back."""
+    return value is not None and value.offset == 0 and value.base[:1].isalpha() and not on_stack(value)
+
+
+def overlap(a: Slot, b: Slot) -> bool:
+    return a[0] < b[0] + b[1] and b[0] < a[0] + a[1]

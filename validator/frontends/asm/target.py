@@ -1,0 +1,113 @@
+"""What the front end must know of an instruction set. Each module in `targets` fills one of these in."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from validator.frontends.asm.image import Location
+    from validator.frontends.asm.machine import Machine
+
+Handler = Callable[..., None]
+"""Takes a `Machine`, then the instruction's operands as the disassembler prints them."""
+
+Part = Literal["whole", "high", "low", "got_high", "got_low", "low_of_pair", "word"]
+"""Which part of an address a relocation supplies. `low_of_pair` points at the instruction with the rest."""
+
+
+class Unsupported(ValueError):
+    """Code whose effects are not modelled."""
+
+
+class Reference(NamedTuple):
+    """A relocation. Its part is None if the target's table does not list its type."""
+
+    part: Part | None
+    location: Location
+
+
+@dataclass(slots=True)
+class Instruction:
+    offset: int
+    size: int
+    mnemonic: str
+    suffix: str
+    """What follows the first dot: a condition, or data types."""
+    operands: list[str]
+    text: str
+    reference: Reference | None = None
+    predicate: str = ""
+    """The condition that an enclosing block puts on it."""
+
+
+class View(NamedTuple):
+    """The bits that a register's name stands for. `registers` are of one width, the lowest first."""
+
+    registers: tuple[str, ...]
+    low: int
+    width: int
+
+
+@dataclass(frozen=True, slots=True)
+class Registers:
+    widths: Mapping[str, int]
+    """The IR's registers."""
+    views: Mapping[str, View]
+    """Every name that an instruction or a declaration may use. A zero register is a view of none."""
+
+    @staticmethod
+    def of(widths: Mapping[str, int], views: Mapping[str, View]) -> Registers:
+        return Registers(widths, {**views, **{name: View((name,), 0, bits) for name, bits in widths.items()}})
+
+    def is_partial(self, name: str) -> bool:
+        view = self.views[name]
+        return view.width < sum(self.widths[register] for register in view.registers)
+
+
+class Abi(NamedTuple):
+    link: str
+    arguments: tuple[str, ...]
+    results: tuple[str, ...]
+    preserved: tuple[str, ...]
+
+
+class Emulation(NamedTuple):
+    """How unicorn runs the target. Strings are the names of its constants."""
+
+    arch: str
+    mode: str
+    cpu: str
+    prefix: str
+    """Of its register constants."""
+    flags: Mapping[str, tuple[str, int]] = {}
+    """The status register and lowest bit of each IR register that is no register to unicorn."""
+    setup: Mapping[str, int] = {}
+    entry_bit: int = 0
+    absent: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    width: int
+    hints: str
+    """Matches text that is typical of the target."""
+    clang: tuple[str, ...]
+    capstone: tuple[str, ...]
+    """The names of its constants for the architecture, the syntax and the modes."""
+    relocations: Mapping[int, Part]
+    registers: Callable[[set[str]], Registers]
+    """Given the operands that the two programs use."""
+    abi: Abi
+    handler: Callable[[Instruction], Handler | None]
+    emulation: Emulation
+    writes_clear: bool = False
+    """Writing part of a register clears the rest."""
+    ignored_text: str = ""
+    """Matches what GNU as accepts, clang may refuse, and no instruction's meaning depends on."""
+    link_up: Callable[[list[Instruction]], None] = lambda run: None
+    """Tells each instruction in a run of code what its neighbours imply."""
+    predicated: Callable[[Machine, str], None] = lambda code, predicate: None
+    """Sets the machine up for an instruction with a predicate."""

@@ -1,0 +1,243 @@
+"""RV32 and RV64: the base integer set, multiplication, and the usual bit manipulation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import pairwise
+
+from validator.frontends.asm.image import Location
+from validator.frontends.asm.machine import Machine, number
+from validator.frontends.asm.target import (
+    Abi,
+    Emulation,
+    Handler,
+    Instruction,
+    Registers,
+    Target,
+    Unsupported,
+    View,
+)
+from validator.frontends.asm.targets.common import computes, each, opaque
+from validator.frontends.mir.bits import Bits, join
+
+_NAMES = [
+    *("zero", "ra", "sp", "gp", "tp", "t0", "t1", "t2", "s0", "s1"),
+    *(f"a{n}" for n in range(8)),
+    *(f"s{n}" for n in range(2, 12)),
+    *(f"t{n}" for n in range(3, 7)),
+]
+Meaning = Callable[[Bits, Bits], Bits]
+
+
+def _registers(width: int) -> Registers:
+    views = {f"x{n}": View((name,) if n else (), 0, width) for n, name in enumerate(_NAMES)}
+    return Registers.of(dict.fromkeys(_NAMES[1:], width), {**views, "zero": views["x0"], "fp": views["x8"]})
+
+
+def _on_words(meaning: Meaning) -> Handler:
+    return computes(lambda a, b: meaning(a.zext(32), b.zext(32)).sext(64))
+
+
+def _shift(opcode: str) -> Meaning:
+    def meaning(a: Bits, b: Bits) -> Bits:
+        return a.shift(opcode, b.value % a.width if isinstance(b.value, int) else b)
+
+    return meaning
+
+
+def _low_location(code: Machine) -> Location | None:
+    """%pcrel_lo names the auipc, and the auipc names the symbol."""
+    pair = code.relocation("low_of_pair")
+    if pair is None:
+        return code.relocation("low")
+    high = pair.section.references.get(pair.offset)
+    if high is None or high.part != "high":
+        raise Unsupported("its relocation is not modelled")
+    return high.location
+
+
+def _add_immediate(code: Machine, dest: str, source: str, immediate: str) -> None:
+    location = _low_location(code)
+    code.write(dest, code.read(source) + (code.low_bits(location, dest) if location else number(immediate)))
+
+
+def _upper(code: Machine, immediate: str) -> Bits:
+    return code.constant(number(immediate) << 12, 32).sext(code.width)
+
+
+def _load_upper(code: Machine, dest: str, immediate: str) -> None:
+    location = code.relocation("high")
+    code.write(dest, code.high_bits(location, dest) if location else _upper(code, immediate))
+
+
+def _add_upper_to_pc(code: Machine, dest: str, immediate: str, low: str | None = None) -> None:
+    if location := code.relocation("high"):
+        code.write(dest, code.high_bits(location, dest))
+    elif low is None:
+        raise Unsupported("it names no symbol")
+    else:
+        location = code.here.plus(int(_upper(code, immediate).value) + number(low))
+        code.write(dest, code.address_of(location, dest, -number(low)))
+
+
+def _far_jump(code: Machine, scratch: str, immediate: str, link: str, low: str) -> None:
+    """An auipc and the jalr after it."""
+    target = code.resolve(code.here.offset + int(_upper(code, immediate).value) + number(low))
+    if scratch != link:
+        code.write(scratch, code.function("address of a far jump", code.width))
+    _jump(code, link, target)
+
+
+def _jump(code: Machine, link: str, target: str | Location) -> None:
+    if link not in ("zero", "ra"):
+        raise Unsupported("a call that links through this register is not modelled")
+    (code.jump if link == "zero" else code.call)(target)
+
+
+def _jump_to_register(code: Machine, link: str, target: str) -> None:
+    if link != "zero":
+        raise Unsupported("an indirect call is not modelled")
+    base, offset = _place(code, target)
+    code.leave(base + offset)
+
+
+def _place(code: Machine, memory: str) -> tuple[Bits, int]:
+    offset, name = memory.rstrip(")").split("(")
+    location = _low_location(code)
+    return code.read(name) + (code.low_bits(location) if location else 0), number(offset)
+
+
+def _load(bits: int, signed: bool) -> Handler:
+    return lambda code, dest, at: code.write(
+        dest, code.fetch(bits, *_place(code, at)).resize(code.width, signed)
+    )
+
+
+def _store(bits: int) -> Handler:
+    return lambda code, source, at: code.put(code.read(source, 0, bits), *_place(code, at))
+
+
+def _branch(opcode: str) -> Handler:
+    return lambda code, a, b, target: code.jump(target, code.read(a).test(opcode, code.read(b)))
+
+
+def _link_up(run: list[Instruction]) -> None:
+    """The assembler resolves an auipc to a label in its own section, leaving the rest to what follows."""
+    for instruction in run:
+        if instruction.suffix:
+            instruction.mnemonic += f".{instruction.suffix}"
+    for first, second in pairwise(run):
+        if first.mnemonic != "auipc" or not second.operands:
+            continue
+        register, (low, _, base) = first.operands[0], second.operands[-1].partition("(")
+        if second.mnemonic == "jalr" and base == f"{register})":
+            first.mnemonic, first.size = "auipc jalr", first.size + second.size
+            first.operands += [second.operands[0], low]
+        elif base == f"{register})" or (second.mnemonic == "addi" and second.operands[1] == register):
+            first.operands.append(low)
+
+
+_ALSO_ON_WORDS: dict[str, Meaning] = {
+    "add": lambda a, b: a + b,
+    "sub": lambda a, b: a - b,
+    "mul": lambda a, b: a * b,
+    "div": lambda a, b: a.divide("sdiv", b, -1),
+    "divu": lambda a, b: a.divide("udiv", b, -1),
+    "rem": lambda a, b: a.divide("srem", b, a),
+    "remu": lambda a, b: a.divide("urem", b, a),
+    **dict.fromkeys(("sll", "slli"), _shift("shl")),
+    **dict.fromkeys(("srl", "srli"), _shift("lshr")),
+    **dict.fromkeys(("sra", "srai"), _shift("ashr")),
+    **dict.fromkeys(("ror", "rori"), _shift("ror")),
+    "rol": lambda a, b: a.shift("ror", -b),
+}
+INSTRUCTIONS: dict[str, Handler] = {
+    **{name: computes(meaning) for name, meaning in _ALSO_ON_WORDS.items()},
+    **{f"{name}w": _on_words(meaning) for name, meaning in _ALSO_ON_WORDS.items()},
+    "addi": _add_immediate,
+    "addiw": _on_words(lambda a, b: a + b),
+    **each("and andi", computes(lambda a, b: a & b)),
+    **each("or ori", computes(lambda a, b: a | b)),
+    **each("xor xori", computes(lambda a, b: a ^ b)),
+    **each("slt slti", computes(lambda a, b: a.test("slt", b))),
+    **each("sltu sltiu", computes(lambda a, b: a.test("ult", b))),
+    "mulh": computes(lambda a, b: a.times_high(b, True)),
+    "mulhu": computes(lambda a, b: a.times_high(b, False)),
+    "mulhsu": computes(lambda a, b: (a.sext(2 * a.width) * b.zext(2 * a.width)).field(a.width, a.width)),
+    "andn": computes(lambda a, b: a & ~b),
+    "orn": computes(lambda a, b: a | ~b),
+    "xnor": computes(lambda a, b: ~(a ^ b)),
+    "min": computes(lambda a, b: a.pick("slt", b)),
+    "max": computes(lambda a, b: a.pick("sgt", b)),
+    "minu": computes(lambda a, b: a.pick("ult", b)),
+    "maxu": computes(lambda a, b: a.pick("ugt", b)),
+    "sh1add": computes(lambda a, b: (a << 1) + b),
+    "sh2add": computes(lambda a, b: (a << 2) + b),
+    "sh3add": computes(lambda a, b: (a << 3) + b),
+    "sext.b": computes(lambda a: a.extend_low(8, True)),
+    "sext.h": computes(lambda a: a.extend_low(16, True)),
+    "zext.h": computes(lambda a: a.extend_low(16, False)),
+    "rev8": computes(Bits.swap_bytes),
+    "pack": computes(lambda a, b: join([a.zext(a.width // 2), b.zext(a.width // 2)])),
+    "packh": computes(lambda a, b: join([a.zext(8), b.zext(8)])),
+    **each("clz ctz cpop clzw ctzw cpopw", opaque()),
+    "lui": _load_upper,
+    "auipc": _add_upper_to_pc,
+    "auipc jalr": _far_jump,
+    **{f"l{kind}": _load(8 << n, True) for n, kind in enumerate("bhwd")},
+    **{f"l{kind}u": _load(8 << n, False) for n, kind in enumerate("bhw")},
+    **{f"s{kind}": _store(8 << n) for n, kind in enumerate("bhwd")},
+    "beq": _branch("eq"),
+    "bne": _branch("ne"),
+    "blt": _branch("slt"),
+    "bge": _branch("sge"),
+    "bltu": _branch("ult"),
+    "bgeu": _branch("uge"),
+    "jal": _jump,
+    "jalr": _jump_to_register,
+}
+
+_HINTS = r"\b[at][0-7]\b|\b(?:addi|l[wh]|s[wh]|li|mv|b(?:eq|ne)z|s[lr][la]i)\s|\(\s*(?:x\d+|sp)\s*\)"
+
+
+def _target(width: int, hints: str) -> Target:
+    registers = _registers(width)
+    extensions = ("C", "ZBA", "ZBB", "ZBKB")
+    return Target(
+        name=f"RV{width}",
+        width=width,
+        hints=hints,
+        clang=(
+            f"--target=riscv{width}-none-elf",
+            f"-march=rv{width}gv_zba_zbb_zbs_zbkb",
+            "-mno-relax",
+            "-fno-pic",
+        ),
+        capstone=(
+            *("CS_ARCH_RISCV", "CS_OPT_SYNTAX_UNCOMPRESSED_REAL", f"CS_MODE_RISCV{width}"),
+            *(f"CS_MODE_RISCV_{extension}" for extension in (*extensions, "FD", "V", "ZBS")),
+        ),
+        relocations={
+            width // 32: "word",
+            **dict.fromkeys((16, 17, 18, 19, 44, 45), "whole"),
+            **dict.fromkeys((23, 26), "high"),
+            **dict.fromkeys((24, 25), "low_of_pair"),
+            **dict.fromkeys((27, 28), "low"),
+        },
+        registers=lambda operands: registers,
+        abi=Abi(
+            link="ra",
+            arguments=tuple(f"a{n}" for n in range(8)),
+            results=("a0", "a1"),
+            preserved=("gp", "tp", *(f"s{n}" for n in range(12))),
+        ),
+        handler=lambda instruction: INSTRUCTIONS.get(instruction.mnemonic),
+        emulation=Emulation(
+            "UC_ARCH_RISCV", f"UC_MODE_RISCV{width}", f"UC_CPU_RISCV{width}_ANY", "UC_RISCV_REG_"
+        ),
+        link_up=_link_up,
+    )
+
+
+RV32 = _target(32, _HINTS)
+RV64 = _target(64, _HINTS + r"|\b(?:[ls]d|lwu|(?:addi?|sub|mul|s[lr][la]i?)w)\s|rv64")

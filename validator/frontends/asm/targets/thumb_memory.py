@@ -1,0 +1,104 @@
+"""Thumb's loads and stores of core and floating-point registers."""
+
+from __future__ import annotations
+
+from validator.frontends.asm.image import Location
+from validator.frontends.asm.machine import Machine, number
+from validator.frontends.asm.target import Handler, Unsupported
+from validator.frontends.asm.targets import common
+from validator.frontends.asm.targets.common import each, register_list
+from validator.frontends.mir.bits import Bits
+
+
+def beside_pc(code: Machine, distance: int) -> Location:
+    """The pc reads as the instruction's address plus 4, rounded down to a word."""
+    pc = code.here.offset + 4
+    return code.resolve((pc if code.instruction.reference else pc & ~3) + distance)
+
+
+def _index(code: Machine, name: str, shift: str = "lsl #0") -> Bits:
+    return code.read(name) << number(shift.removeprefix("lsl "))
+
+
+def _place(code: Machine, names: list[str], rest: tuple[str, ...], loads: bool) -> common.Indexed:
+    memory, after = rest[0], rest[1] if len(rest) > 1 else None
+    common.refuse_overlap(memory, after, [name for name in names if name != "pc"], code, loads)
+    return common.indexed(code, memory, after, _index)
+
+
+def _assign(code: Machine, name: str, value: Bits) -> None:
+    if name == "pc":
+        code.leave(value)
+    else:
+        code.write(name, value)
+
+
+def _width(code: Machine, name: str) -> int:
+    if name == "p0":
+        raise Unsupported("moving the predicate through memory is not modelled")
+    return 16 if code.instruction.suffix == "16" else 32 if name == "pc" else code.size(name)
+
+
+def _load(count: int = 1, bits: int = 0, signed: bool = False) -> Handler:
+    def handler(code: Machine, *operands: str) -> None:
+        names, rest = list(operands[:count]), operands[count:]
+        width = bits or _width(code, names[0])
+        if "pc" in names and (bits or count > 1):
+            raise Unsupported("its result is unpredictable")
+        if rest[0].startswith("[pc") and rest[0].endswith("]") and len(rest) == 1:
+            pool = beside_pc(code, number(rest[0][3:-1].lstrip(", ") or "0"))
+            values = [code.literal(pool.plus(4 * n), width, names[0] * (count == 1)) for n in range(count)]
+        else:
+            base, offset = _place(code, names, rest, True)
+            values = [code.fetch(width, base, offset + 4 * n) for n in range(count)]
+        for name, value in zip(names, values, strict=True):
+            _assign(code, name, value.sext(32) if signed else value)
+
+    return handler
+
+
+def _store(count: int = 1, bits: int = 0) -> Handler:
+    def handler(code: Machine, *operands: str) -> None:
+        base, offset = _place(code, list(operands[:count]), operands[count:], False)
+        for n, name in enumerate(operands[:count]):
+            code.put(code.read(name, 0, bits or _width(code, name)), base, offset + 4 * n)
+
+    return handler
+
+
+def _multiple(loads: bool, descends: bool) -> Handler:
+    def handler(code: Machine, *operands: str) -> None:
+        pointer, group = operands if len(operands) == 2 else ("sp!", *operands)
+        names, base = register_list(group), code.read(pointer.rstrip("!"))
+        size = _width(code, names[0]) // 8
+        total = size * len(names)
+        if pointer.endswith("!"):
+            if pointer[:-1] in names:
+                raise Unsupported("it names one register twice, so its result is unpredictable")
+            code.write(pointer[:-1], base - total if descends else base + total)
+        for n, name in enumerate(names):
+            offset = n * size - total * descends
+            if loads:
+                _assign(code, name, code.fetch(size * 8, base, offset))
+            else:
+                code.put(code.read(name), base, offset)
+
+    return handler
+
+
+INSTRUCTIONS: dict[str, Handler] = {
+    **each("ldr vldr", _load()),
+    "ldrb": _load(1, 8),
+    "ldrh": _load(1, 16),
+    "ldrsb": _load(1, 8, True),
+    "ldrsh": _load(1, 16, True),
+    "ldrd": _load(2),
+    **each("str vstr", _store()),
+    "strb": _store(1, 8),
+    "strh": _store(1, 16),
+    "strd": _store(2),
+    **each("ldm pop vldmia vpop", _multiple(loads=True, descends=False)),
+    **each("ldmdb vldmdb", _multiple(loads=True, descends=True)),
+    **each("stm vstmia", _multiple(loads=False, descends=False)),
+    **each("stmdb push vstmdb vpush", _multiple(loads=False, descends=True)),
+}

@@ -1,0 +1,121 @@
+"""Schedules a program, has the result validated, and hands it out only if it is valid."""
+
+from __future__ import annotations
+
+import os
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from validator.api import DEFAULT_TIMEOUT, Given, format_of, load, validate
+from validator.frontends.rtl import parse, show
+from validator.ir import InputError, Program
+from validator.result import Result, Verdict
+from validator.scheduler.machine import Machine, load_machine
+from validator.scheduler.methods import Method
+from validator.scheduler.result import ScheduledLoop, SkippedLoop
+from validator.scheduler.rewrite import SEARCH_SECONDS, Options, rewrite
+
+DEFAULT_MACHINE = "vliw4"
+_HEADLINE = ("ii", "res_mii", "rec_mii", "mu", "delta", "cycles")
+
+
+@dataclass(frozen=True, slots=True)
+class Pipelined:
+    """What `pipeline` returns. It is true if the verdict is `valid`."""
+
+    validation: Result
+    program: Program | None = field(default=None, repr=False)
+    """The pipelined program. None unless it was proved."""
+    loops: tuple[ScheduledLoop | SkippedLoop, ...] = ()
+    """Each innermost loop, in the order of the text."""
+    machine: Machine | None = field(default=None, repr=False)
+    seconds: float = 0.0
+
+    @staticmethod
+    def refusal(error: InputError) -> Pipelined:
+        return Pipelined(Result("error", reason=str(error), error=error))
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.validation.verdict
+
+    def __bool__(self) -> bool:
+        return self.verdict == "valid"
+
+    @property
+    def scheduled(self) -> list[ScheduledLoop]:
+        return [loop for loop in self.loops if isinstance(loop, ScheduledLoop)]
+
+    @property
+    def text(self) -> str:
+        """The program as RTL. Raises `ValueError` unless it was proved."""
+        if self.program is None:
+            raise ValueError(f"there is no program: the verdict is {self.verdict}: {self.validation.reason}")
+        return show(self.program)
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """Replace a file in one step, so that nobody sees half of it. Raises `InputError` if it cannot."""
+        text, name = self.text, os.fspath(path)
+        target = Path(os.path.realpath(name))
+        scratch = target.parent / f".{os.urandom(8).hex()}.tmp"
+        try:
+            if target.exists() and not target.is_file():
+                raise InputError("cannot write it: it is not a regular file", name)
+            try:
+                scratch.write_text(text, encoding="utf-8")
+                if target.exists():
+                    scratch.chmod(target.stat().st_mode)
+                scratch.replace(target)
+            finally:
+                scratch.unlink(missing_ok=True)
+        except OSError as error:
+            raise InputError(f"cannot write it: {(error.strerror or str(error)).lower()}", name) from None
+
+    def to_json(self) -> dict[str, Any]:
+        """The first pipelined loop's main figures stand at the top too."""
+        loops = [loop.to_json() for loop in self.loops]
+        first = next((loop for loop in loops if loop["pipelined"]), {})
+        validation = self.validation.to_json()
+        return {
+            **{key: first.get(key) for key in _HEADLINE},
+            **{key: value for key, value in validation.items() if key not in ("pipelined", "loops")},
+            "seconds": round(self.seconds, 6),
+            "machine": self.machine and self.machine.name,
+            "loops": loops,
+        }
+
+
+def pipeline(
+    original: Given,
+    machine: Machine | str | os.PathLike[str] = DEFAULT_MACHINE,
+    *,
+    method: Method = "best",
+    unroll: int = 1,
+    search_seconds: float = SEARCH_SECONDS,
+    timeout: float = DEFAULT_TIMEOUT,
+) -> Pipelined:
+    """Pipeline each innermost loop of an RTL program, and validate the whole.
+
+    `search_seconds` limits the exact search on each loop, and `timeout` the validation.
+    Bad input gives the verdict `error`.
+    """
+    started = time.perf_counter()
+    try:
+        options = Options(method, unroll, search_seconds)
+        target = machine if isinstance(machine, Machine) else load_machine(machine)
+        program = _read(original)
+        candidate, loops = rewrite(program, target, options)
+    except InputError as error:
+        return Pipelined.refusal(error)
+    validation = validate(program, candidate, timeout=timeout)
+    proved = candidate if validation.verdict == "valid" else None
+    return Pipelined(validation, proved, tuple(loops), target, time.perf_counter() - started)
+
+
+def _read(original: Given) -> Program:
+    given = load(original, "<original>")
+    if format_of(given) != "rtl":
+        raise InputError("only RTL can be pipelined", getattr(given, "name", ""))
+    return given if isinstance(given, Program) else parse(given)

@@ -1,0 +1,114 @@
+"""Writes out prolog, kernel and epilog, and the control that joins them to the remainder loop."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from validator.ir import Branch, Goto, Instruction, Label, Loop, Op, Pipeline, Statement
+from validator.ir.limits import MAX_STAGES, MAX_UNROLLED
+from validator.ir.program import writes
+from validator.scheduler.counter import Counter, negate
+from validator.scheduler.expansion import Layout
+from validator.scheduler.graph import Body
+from validator.scheduler.loops import CannotPipeline, SimpleLoop
+from validator.scheduler.renaming import Names, rename
+
+
+class Code(NamedTuple):
+    statements: list[Statement]
+    """What stands in the loop's place."""
+    kernel: list[Instruction]
+
+
+def generate(
+    loop: SimpleLoop, counter: Counter, body: Body, layout: Layout, unroll: int, names: Names
+) -> Code:
+    mu, delta = layout.mu * unroll, layout.delta * unroll
+    if max(mu, delta) > MAX_STAGES or (mu + delta) * len(loop.body) > MAX_UNROLLED:
+        raise CannotPipeline(f"its schedule has mu {mu} and delta {delta}, which is too much code to prove")
+    emitter = _Emitter(body, layout, names)
+    prolog = emitter.entry_copies() + emitter.slots(0, layout.mu)
+    kernel = emitter.slots(layout.mu, emitter.iterations)
+    epilog = emitter.slots(emitter.iterations, emitter.iterations + layout.mu)
+    head, line = loop.statements[0], loop.statements[0].line
+    increment = body.last_writer[counter.register]
+    lag = layout.stage(increment)
+    if isinstance(head, Loop) and counter.step == 1 and lag == 0:
+        return Code([Pipeline(head.index, head.bound, mu, delta, prolog, kernel, epilog, line), head], kernel)
+
+    stem = head.name if isinstance(head, Label) and head.name.isidentifier() else "loop"
+    again, rest = names.label(f"{stem}_kernel"), names.label(f"{stem}_rest")
+    latest = emitter.register(increment, counter.register, layout.mu - 1 - lag)
+    statements: list[Statement] = [
+        *([head] if isinstance(head, Label) else []),
+        Branch(negate(counter.allows(mu + delta, counter.register)), rest, line),
+        *prolog,
+        Label(again, line),
+        *kernel,
+        Branch(counter.allows(lag * unroll + delta, latest), again, line),
+        *epilog,
+    ]
+    remainder = [Label(rest, line), *_remainder(loop.statements, rest)]
+    if not loop.tests_first:
+        done = names.label(f"{stem}_done")
+        remainder = [Branch(negate(loop.condition), done, line), *remainder, Label(done, line)]
+    return Code(statements + remainder, kernel)
+
+
+def _remainder(statements: Sequence[Statement], top: str) -> Sequence[Statement]:
+    back = statements[-1]
+    return [*statements[1:-1], replace(back, label=top)] if isinstance(back, (Branch, Goto)) else statements
+
+
+class _Emitter:
+    """Writes a run with one trip of the kernel. In slot j, stage s works on iteration j - s."""
+
+    def __init__(self, body: Body, layout: Layout, names: Names) -> None:
+        self.body, self.layout, self.pointer_width = body, layout, names.pointer_width
+        self.iterations = layout.mu + layout.delta
+        self.registers = {
+            (node, name): [
+                name if turn == 0 and body.last_writer[name] == node else names.register(name)
+                for turn in range(layout.turns.get((node, name), 1))
+            ]
+            for node, instruction in enumerate(body.instructions)
+            for name in writes(instruction)
+        }
+
+    def register(self, node: int, name: str, iteration: int) -> str:
+        """The last iteration gets the original's name, so the epilog has nothing to copy back."""
+        registers = self.registers[node, name]
+        return registers[(iteration + 1 - self.iterations) % len(registers)]
+
+    def entry_copies(self) -> list[Instruction]:
+        """Put each carried value where iteration -1 would have left it."""
+        body = self.body
+        carried = {name for uses in body.uses for name, use in uses.items() if use.distance}
+        return [
+            Op(register, "copy", (name,), line=body.instructions[node].line)
+            for name, node in body.last_writer.items()
+            if name in carried and (register := self.register(node, name, -1)) != name
+        ]
+
+    def slots(self, first: int, end: int) -> list[Instruction]:
+        staged = [(node, self.layout.stage(node)) for node in self.layout.order]
+        return [
+            self._instance(node, slot - stage)
+            for slot in range(first, end)
+            for node, stage in staged
+            if 0 <= slot - stage < self.iterations
+        ]
+
+    def _instance(self, node: int, iteration: int) -> Instruction:
+        body, register = self.body, self.register
+        sources = {name: register(by, name, iteration - back) for name, (by, back) in body.uses[node].items()}
+        folded = {}
+        for name, (increment, back) in self.layout.folded[node].items():
+            held = max(-1, min(iteration - back, self.iterations - 1))
+            owed = (iteration - 1 - held) * body.steps[name] + body.folded[node][name]
+            folded[name] = (register(increment, name, held), owed)
+        instruction = body.instructions[node]
+        dests = tuple([register(node, name, iteration) for name in writes(instruction)])
+        return rename(instruction, dests, sources, folded, self.pointer_width)

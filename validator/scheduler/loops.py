@@ -1,0 +1,87 @@
+"""Finds the innermost loops of a program, however they are written, and replaces them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import cast
+
+from validator.ir import Branch, Call, Cond, Expr, Goto, Instruction, Label, Loop, Pipeline, Statement
+
+
+class CannotPipeline(Exception):
+    """The loop stays as it is. The message says why."""
+
+
+@dataclass(frozen=True, slots=True)
+class SimpleLoop:
+    """A loop of one block, which goes on while `condition` holds."""
+
+    statements: Sequence[Statement]
+    body: Sequence[Instruction]
+    condition: Expr
+    tests_first: bool
+
+
+def replace_loops(
+    body: Sequence[Statement], replacement: Callable[[Sequence[Statement]], Sequence[Statement]]
+) -> list[Statement]:
+    """Hand `replacement` the statements of each loop that has no loop inside, in the order of the text."""
+    spans = _innermost_spans(body)
+    result: list[Statement] = []
+    position = 0
+    while position < len(body):
+        statement, end = body[position], spans.get(position)
+        if end is not None:
+            result += replacement(body[position:end])
+        elif isinstance(statement, Loop):
+            result.append(replace(statement, body=replace_loops(statement.body, replacement)))
+        else:
+            result.append(statement)
+        position = end or position + 1
+    return result
+
+
+def _innermost_spans(body: Sequence[Statement]) -> dict[int, int]:
+    """Where each innermost loop starts, and where it stops."""
+    spans: dict[int, int] = {}
+    labels: dict[str, int] = {}
+    last_loop = -1
+    for position, statement in enumerate(body):
+        if isinstance(statement, Label):
+            labels[statement.name] = position
+        elif isinstance(statement, (Goto, Branch)) and labels.get(statement.label, -1) > last_loop:
+            spans[labels[statement.label]] = position + 1
+            last_loop = position
+        elif isinstance(statement, (Loop, Pipeline)):
+            if position and isinstance(body[position - 1], Pipeline) and isinstance(statement, Loop):
+                spans[position - 1] = position + 1  # the block's remainder loop
+            elif isinstance(statement, Pipeline) or not _has_loop(statement.body):
+                spans[position] = position + 1
+            last_loop = position
+    return spans
+
+
+def _has_loop(body: Sequence[Statement]) -> bool:
+    return any(isinstance(statement, Loop) for statement in body) or bool(_innermost_spans(body))
+
+
+def simple_loop(statements: Sequence[Statement]) -> SimpleLoop:
+    """Raises `CannotPipeline` unless the loop is one block of plain instructions."""
+    first, last = statements[0], statements[-1]
+    condition: Expr
+    if isinstance(first, Pipeline):
+        raise CannotPipeline("it is already pipelined")
+    if isinstance(first, Loop):
+        body, condition = first.body, Cond("<", (first.index, first.bound))
+    elif isinstance(last, Branch):
+        body, condition = statements[1:-1], last.condition
+    elif isinstance(statements[1], Branch):
+        body, condition = statements[2:-1], Cond("!", (statements[1].condition,))
+    else:
+        raise CannotPipeline("it tests for its exit neither at the top nor at the bottom")
+    for statement in body:
+        if isinstance(statement, (Label, Goto, Branch, Call)):
+            what = {Label: "label", Call: "call"}.get(type(statement), "branch")
+            raise CannotPipeline(f"it is more than one block: there is a {what} on line {statement.line}")
+    return SimpleLoop(statements, cast(Sequence[Instruction], body), condition, not isinstance(last, Branch))

@@ -1,0 +1,97 @@
+"""Which accesses of a loop must keep their order, and across how many iterations."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from validator.ir import Alias
+from validator.ir.limits import MAX_STAGES
+from validator.scheduler.affine import Form, wrap
+
+_Kind = tuple[object, Alias | None, bool]  # accesses of one kind have the same rivals
+
+
+class Access(NamedTuple):
+    node: int
+    is_store: bool
+    address: Form
+    size: int
+    stride: int | None
+    """What an iteration adds to the address, if that is a constant."""
+    alias: Alias | None
+
+
+class Conflict(NamedTuple):
+    """`second`, `distance` iterations later, touches a byte of `first`'s, or may if it is not `certain`."""
+
+    first: Access
+    second: Access
+    distance: int
+    certain: bool
+
+
+def conflicts(accesses: Sequence[Access], pointer_width: int) -> Iterator[Conflict]:
+    # A stride that could wrap around memory within one pipeline counts as unknown.
+    longest = (1 << pointer_width - 2) // MAX_STAGES
+    accesses = [a if abs(a.stride or 0) <= longest else a._replace(stride=None) for a in accesses]
+    families: dict[object, list[Access]] = {}
+    for access in accesses:
+        families.setdefault(access.address.terms, []).append(access)
+    for family in families.values():
+        stores = [access for access in family if access.is_store]
+        for first in family:
+            for second in family if first.is_store else stores:
+                distance = _distance(first, second, pointer_width)
+                if distance is not None and not _apart(first, second):
+                    yield Conflict(first, second, distance, True)
+    yield from _possible_conflicts(accesses)
+
+
+def _apart(a: Access, b: Access) -> bool:
+    return bool(a.alias and b.alias and a.alias.separators(b.alias, same_block_run=False))
+
+
+def _distance(first: Access, second: Access, width: int) -> int | None:
+    """The least number of iterations after which `second` overlaps `first`. They differ by a constant."""
+    gap = wrap(second.address.constant - first.address.constant, width)
+    distance, stride = int(second.node <= first.node), first.stride
+    if stride:
+        short = -second.size - gap if stride > 0 else gap - first.size
+        distance = max(distance, short // abs(stride) + 1)
+    elif stride is None and distance:
+        return None
+    overlaps = -second.size < gap + distance * (stride or 0) < first.size
+    return distance if overlaps and distance <= MAX_STAGES else None
+
+
+def _possible_conflicts(accesses: Sequence[Access]) -> Iterator[Conflict]:
+    """Accesses at an unknown distance from each other keep their order. Orders that follow from others
+    are left out, or there would be one for each pair. Bit k is the k-th access of two iterations in a row."""
+    kinds: dict[_Kind, tuple[Access, int]] = {}
+    for bit, access in enumerate(accesses):
+        kind: _Kind = (access.address.terms, access.alias, access.is_store)
+        kinds[kind] = (access, kinds.get(kind, (access, 0))[1] | 1 << bit)
+    rivals: dict[_Kind, tuple[int, int]] = {}
+    for kind, (access, _) in kinds.items():
+        within = across = 0
+        for other, members in kinds.values():
+            if (access.is_store or other.is_store) and not _apart(access, other):
+                if access.address.terms != other.address.terms:
+                    within |= members
+                elif access.stride is None:
+                    across |= members
+        rivals[kind] = (within, within | across)
+    count = len(accesses)
+    before: list[int] = []
+    for bit, access in enumerate([*accesses, *accesses]):
+        within, across = rivals[access.address.terms, access.alias, access.is_store]
+        unordered = (within if bit < count else across | within << count) & (1 << bit) - 1
+        ordered = 0
+        while unordered:
+            nearest = unordered.bit_length() - 1
+            ordered |= before[nearest] | 1 << nearest
+            unordered &= ~ordered
+            if bit >= count:
+                yield Conflict(accesses[nearest % count], access, int(nearest < count), False)
+        before.append(ordered)

@@ -28,6 +28,7 @@ if TYPE_CHECKING:  # A `pipeline` block that is right needs none of these, so th
     from validator.search.stepping import Stuck
 
 _MAX_UNROLLED_FAILURES = 10
+_MOST_EFFORT = 100_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +48,7 @@ class Decision:
         self._conditions: list[blocks.Conditions] = []
         self._attempts: list[tuple[Explorer, Stuck | None]] = []
         self._proof: Proof | None = None
+        self._followed = False
         self.witness: Witness | None = None
 
     def result(self) -> Result:
@@ -69,37 +71,60 @@ class Decision:
 
     def _settle(self) -> bool:
         """Whether the pair is proved. If it is refuted, `witness` is set."""
-        for level in (0, 1):
-            self.prover.thorough = bool(level)
-            if self._blocks and self._prove_blocks():
-                return True
-            if self._blocks and not level and self._found(self.hunter.few_trips()):
-                return False
-            if self._prove_flow(level):
-                return True
-            explorer, stuck = self._attempts[-1]
-            if not (self._blocks or level) and self._found(self.hunter.few_trips()):
-                return False
-            if stuck and self._found(self.hunter.from_failure(explorer, stuck, linear_only=not level)):
-                return False
-        from validator.search.models import unrolled_failures
+        attempts = (self._cheaply, self._thoroughly, self._patiently)
+        return any(attempt() for attempt in attempts) and self.witness is None
+
+    def _cheaply(self) -> bool:
+        """Each of these three returns whether it has found a proof or a witness."""
+        if self._blocks and (self._prove_blocks() or self._found(self.hunter.few_trips())):
+            return True
+        if self._prove_flow(0) or (not self._blocks and self._found(self.hunter.few_trips())):
+            return True
+        if not self.hunter.saw_every_loop and self._follow_paths():
+            return True
+        return self._start_from_failure(linear_only=True)
+
+    def _thoroughly(self) -> bool:
+        self.prover.thorough = True
+        if self._prove_blocks() or self._prove_flow(1) or self._start_from_failure():
+            return True
+        from validator.search.paths import unrolled_failures
 
         self.prover.thorough = False
+        if self._follow_paths():
+            return True
         explorer = self._explorer(0)
-        for stuck in islice(unrolled_failures(explorer), _MAX_UNROLLED_FAILURES):
-            if self._found(self.hunter.from_failure(explorer, stuck)):
-                break
-        return False
+        failures = islice(unrolled_failures(explorer), _MAX_UNROLLED_FAILURES)
+        return any(self._found(self.hunter.from_failure(explorer, stuck)) for stuck in failures)
+
+    def _patiently(self) -> bool:
+        if not self.prover.solver.gave_up:
+            return False
+        self.prover.thorough, self.prover.effort = True, _MOST_EFFORT
+        return self._prove_blocks() or self._prove_flow(1)
+
+    def _start_from_failure(self, linear_only: bool = False) -> bool:
+        explorer, stuck = self._attempts[-1]
+        return stuck is not None and self._found(self.hunter.from_failure(explorer, stuck, linear_only))
+
+    def _follow_paths(self) -> bool:
+        followed, self._followed = self._followed, True
+        return not followed and self._found(self.hunter.along_paths(self._explorer(0)))
 
     def _found(self, witness: Witness | None) -> bool:
         self.witness = witness
         return witness is not None
 
-    def _prove_blocks(self) -> bool:
-        assert self._blocks is not None
+    def _prove_blocks(self, again: bool = False) -> bool:
+        if self._blocks is None:
+            return False
         loops, theta = self._blocks
         evaluator = Evaluator(self.prover.terms, self.pair.widths, self.prover.pointer_width)
-        self._conditions = [blocks.Conditions(evaluator, self.prover, loop, theta) for loop in loops]
+        earlier = self._conditions if again else [None] * len(loops)
+        self._conditions = [
+            blocks.Conditions(evaluator, self.prover, loop, theta, like)
+            for loop, like in zip(loops, earlier, strict=True)
+        ]
         return all(each.hold for each in self._conditions)
 
     def _explorer(self, level: int) -> Explorer:
@@ -135,7 +160,7 @@ class Decision:
         self.prover.terms.stop_rewriting()
         self.prover.thorough, self.prover.witness = True, witness
         if self._proof is None:
-            return self._prove_blocks()
+            return self._prove_blocks(again=True)
         try:
             self._proof.replay()
         except Open:

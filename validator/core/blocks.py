@@ -100,7 +100,15 @@ def _closure(bodies: Iterable[Code], registers: set[str]) -> set[str]:
 class Conditions:
     """`results` has, for each condition tried, None if it holds and otherwise what is open."""
 
-    def __init__(self, evaluator: Evaluator, prover: Prover, loop: Pipelined, theta: set[str]) -> None:
+    def __init__(
+        self,
+        evaluator: Evaluator,
+        prover: Prover,
+        loop: Pipelined,
+        theta: set[str],
+        like: Conditions | None = None,
+    ) -> None:
+        """With `like`, an earlier proof of this loop, only the conditions that it rests on are tried."""
         self.results: dict[str, Open | None] = {}
         self._evaluator, self._prover, self._loop, self._theta = evaluator, prover, loop, theta
         terms, block = prover.terms, loop.block
@@ -121,7 +129,11 @@ class Conditions:
         self._stepped = (self._start, self._start)
 
         self._check("1", self._fill_and_drain)
-        if not self._check("2'", self._mirror_image) and self.results["1"] is None:
+        self._labels: list[Tag] = like._labels if like else []
+        if like and "2" in like.results:
+            self._check("2", self._step_before_draining)
+        elif not self._check("2'", self._mirror_image) and self.results["1"] is None and not like:
+            self._labels = self._guess_labels()
             self._check("2", self._step_before_draining)
         self._check("3", self._closed)
         self._check("4", lambda: self._counts(self._start, self._after[1][0], 1))
@@ -135,11 +147,13 @@ class Conditions:
         return all(self.results[name] is None for name in needed_conditions)
 
     def _check(self, name: str, condition: Callable[[], None]) -> bool:
+        self._prover.topic = f"condition {name}: "
         try:
             condition()
             self.results[name] = None
         except Open as failure:
             self.results[name] = failure
+        self._prover.topic = ""
         return self.results[name] is None
 
     def _iterate(self, state: State, known: Known, count: int) -> None:
@@ -183,9 +197,9 @@ class Conditions:
     def _step_before_draining(self) -> None:
         """By induction, the epilog is safe from here, and each of its accesses has the label it had in 1."""
         loop, known = self._loop, Known({}, Footprint())
-        labels = self._labels(self._after[loop.block.mu][1], self._epilog_accesses)
+        self._require_labels(self._after[loop.block.mu][1], self._epilog_accesses)
         accesses = self._evaluator.run(loop.epilog, self._start.copy(), Footprint(), None).accesses
-        for access, label in zip(accesses, labels, strict=True):
+        for access, label in zip(accesses, self._labels, strict=True):
             known.footprint.add(access, label)
         original, stepped = self._start.copy(), self._start.copy()
         self._assume_safe(known, self._run(loop.epilog, original, known))
@@ -195,14 +209,20 @@ class Conditions:
         self._stepped = (self._start, stepped.copy())
         effects = self._evaluator.run(loop.epilog, stepped, known.footprint, None)
         self._agree(known, original, stepped, self._theta, risks + effects.risks)
-        for before, after in zip(labels, self._labels(known, effects.accesses), strict=True):
-            if before not in (None, after):
-                raise Open("the epilog's accesses keep their alias labels", known)
+        self._require_labels(known, effects.accesses)
 
-    @staticmethod
-    def _labels(known: Known, accesses: list[Access]) -> list[Tag]:
-        tags = [known.footprint.tags.get(access) for access in accesses]
-        return [tag if tag and not tag[0].local else None for tag in tags]
+    def _guess_labels(self) -> list[Tag]:
+        tags = self._after[self._loop.block.mu][1].footprint.tags
+        guesses = [tags.get(access) if access.guard is None else None for access in self._epilog_accesses]
+        return [tag if tag and not tag[0].local else None for tag in guesses]
+
+    def _require_labels(self, known: Known, accesses: list[Access]) -> None:
+        terms, tagged = self._prover.terms, [*known.footprint.tags.items(), *known.footprint.others]
+        for access, label in zip(accesses, self._labels, strict=True):
+            if label and not (terms.rewriting and known.footprint.tags.get(access) == label):
+                alike = [other.address for other, tag in tagged if tag == label and other[1:] == access[1:]]
+                claim = terms.any_of(terms.compare("eq", address, access.address) for address in alike)
+                self._prover.require(known, claim, "the epilog's accesses keep their alias labels")
 
     def _closed(self) -> None:
         if stray := needed(self._loop.body, self._theta) - self._theta:

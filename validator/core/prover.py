@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from validator.core import bitvectors
+from validator.core import bitvectors, ranges
 from validator.core.evaluate import Risk
 from validator.core.integers import IntegerScript
 from validator.core.memory import Access, Footprint, Memory, Tag, locate, separators
 from validator.core.normalise import normalise
 from validator.core.solver import Solver
-from validator.core.terms import MEMORY, Term, Terms, is_sum, subterms
+from validator.core.terms import MEMORY, Term, Terms, subterms
 
 _INTEGER_EFFORT = 400_000
-_BITVECTOR_EFFORT = 20_000_000
 
 
 class Known(NamedTuple):
@@ -60,15 +59,27 @@ class Prover:
         self.terms, self.solver, self.pointer_width = terms, solver, pointer_width
         self.thorough = False
         """Whether to spend time on bit-vector queries. Without it, z3 sees only linear arithmetic."""
+        self.effort = 1_500_000
+        """z3's allowance for one bit-vector query, or 0 for all the time that is left."""
         self.used: set[str] = set()
         """The alias facts that rewriting has relied on."""
         self.witness: Callable[[str, list[Term]], bool] | None = None
         """Takes z3's place when rewriting is off. It gets a subject and bits that must not all be 1."""
-        self._answers: dict[tuple[frozenset[Term], bool], bool] = {}
+        self.topic = ""
+        self._answers: dict[tuple[frozenset[Term], bool, int], bool] = {}
+        self._unknowns: dict[tuple[Term, bool], frozenset[Term]] = {}
         self._variables: dict[Term, frozenset[Term]] = {}
 
     def obvious(self, known: Known, claim: Term) -> bool:
-        return claim in known.facts or all(part in known.facts for part in conjuncts(self.terms, claim))
+        """Whether the claim follows without z3."""
+        facts = known.facts
+        return claim in facts or (
+            self.terms.negate(claim) not in facts
+            and all(
+                part in facts or ranges.implies(self.terms, facts, part)
+                for part in conjuncts(self.terms, claim)
+            )
+        )
 
     def holds(self, known: Known, claim: Term) -> bool:
         if self.obvious(known, claim):
@@ -79,22 +90,31 @@ class Prover:
         return self.impossible(self.related(known.facts, denial))
 
     def related(self, facts: Iterable[Term], seed: Term) -> list[Term]:
-        """The seed, and the facts that share variables with it, directly or through other facts."""
-        found, reached, rest = [seed], set(self.variables(seed)), list(facts)
-        while near := [fact for fact in rest if not reached.isdisjoint(self.variables(fact))]:
-            rest = [fact for fact in rest if reached.isdisjoint(self.variables(fact))]
+        """The seed, and the facts that share unknowns with it, directly or through other facts."""
+        found, reached, rest = [seed], set(self.unknowns(seed)), list(facts)
+        while near := [fact for fact in rest if not reached.isdisjoint(self.unknowns(fact))]:
+            rest = [fact for fact in rest if reached.isdisjoint(self.unknowns(fact))]
             found += near
-            reached.update(*map(self.variables, near))
+            reached.update(*map(self.unknowns, near))
         return found
+
+    def unknowns(self, term: Term) -> frozenset[Term]:
+        """The term's variables. Unless `thorough`, loaded and opaque values count as variables too."""
+        key = (term, self.thorough)
+        if key not in self._unknowns:
+            is_leaf = _is_variable if self.thorough else _is_beyond_arithmetic
+            parts = subterms((term,), lambda part: () if is_leaf(part) else part.args)
+            self._unknowns[key] = frozenset(filter(is_leaf, parts))
+        return self._unknowns[key]
 
     def variables(self, term: Term) -> frozenset[Term]:
         if term not in self._variables:
-            self._variables[term] = frozenset(part for part in subterms((term,)) if part.op == "var")
+            self._variables[term] = frozenset(filter(_is_variable, subterms((term,))))
         return self._variables[term]
 
     def impossible(self, bits: Sequence[Term]) -> bool:
         """Whether z3 proves that the bits are never all 1."""
-        key = (frozenset(bits), self.thorough)
+        key = (frozenset(bits), self.thorough, self.effort)
         if key not in self._answers:
             self._answers[key] = self._ask(bits)
         return self._answers[key]
@@ -104,7 +124,7 @@ class Prover:
         status = self.solver.check(script.text, True, _INTEGER_EFFORT).status
         if status == "unsat" or not self.thorough or (status == "sat" and script.exact):
             return status == "unsat"
-        effort = _BITVECTOR_EFFORT if self.terms.rewriting else 0
+        effort = self.effort if self.terms.rewriting else 0
         for exact in (False, True) if any(map(bitvectors.is_costly, subterms(bits))) else (True,):
             if (
                 self.solver.check(bitvectors.script(bits, self.pointer_width, exact), False, effort).status
@@ -123,7 +143,14 @@ class Prover:
         false, subject = self.terms.const(0, 1), "the path cannot be taken"
         if not self.terms.rewriting:
             self._require_of_solver(known, false, subject)
-        elif false not in known.facts and not (known.facts and self.impossible(list(known.facts))):
+        elif false not in known.facts:
+            # Groups of facts that share no unknown are asked about one by one, the latest first.
+            rest = list(known.facts)
+            while rest:
+                group = self.related(rest, rest.pop())
+                if self.impossible(list(dict.fromkeys(group))):
+                    return
+                rest = [fact for fact in rest if fact not in group]
             raise Open(subject, known, false)
 
     def require_equal(self, known: Known, a: Term, b: Term, subject: str) -> None:
@@ -145,7 +172,7 @@ class Prover:
         claim = terms.compare("eq", a, b)
         if self.thorough or not terms.rewriting:
             self._require_of_solver(known, claim, subject)
-        elif known.facts and _is_counter(terms, a) and _is_counter(terms, b):
+        elif known.facts and all(map(_is_variable, self.unknowns(claim))):
             self.require(known, claim, subject)
         else:
             raise Open(subject, known, claim)
@@ -204,7 +231,7 @@ class Prover:
         if self.terms.rewriting:
             proved = self.impossible(self.related(bits, denial))
         else:
-            proved = self.witness(subject, bits) if self.witness else self.impossible(bits)
+            proved = self.witness(self.topic + subject, bits) if self.witness else self.impossible(bits)
         if not proved:
             raise Open(subject, known, claim, line)
 
@@ -247,7 +274,9 @@ def _touches(terms: Terms, access: Access, address: Term, size: int) -> Term:
     return bit if access.guard is None else terms.apply("and", 1, bit, access.guard)
 
 
-def _is_counter(terms: Terms, term: Term) -> bool:
-    """Whether linear arithmetic has a chance with the term. It only steers the effort spent."""
-    parts = terms.linear(term)[0] if is_sum(term) else (term,)
-    return all(part.op != "load" and part.op[0] not in "@f" for part in parts)
+def _is_variable(term: Term) -> bool:
+    return term.op == "var"
+
+
+def _is_beyond_arithmetic(term: Term) -> bool:
+    return term.op in ("var", "load") or term.op[0] == "@" or bitvectors.is_costly(term)

@@ -9,6 +9,8 @@ from __future__ import annotations
 
 from validator.core.terms import Rule, Term, Terms, split
 
+_MAX_COUNTED = 32
+
 
 def _scaled(term: Term) -> tuple[Term, int]:
     if term.op == "mul" and term.args[1].op == "const":
@@ -93,6 +95,15 @@ def _shift_right(op: str, extend: str) -> Rule:
     return rule
 
 
+def _counts_conditions(term: Term | None) -> bool:
+    """Whether the term is a constant to which a few conditions each add a constant."""
+    for _ in range(_MAX_COUNTED):
+        if term is None or term.op != "select" or split(term.args[1])[0] is not split(term.args[2])[0]:
+            break
+        term = split(term.args[1])[0]
+    return term is None
+
+
 def _eq(terms: Terms, width: int, a: Term, b: Term) -> Term | None:
     (x, m), (y, n) = split(a), split(b)
     assert x is not None
@@ -108,7 +119,7 @@ def _eq(terms: Terms, width: int, a: Term, b: Term) -> Term | None:
         return a if n else terms.negate(a)
     if a.op == "zext":
         return terms.const(0, 1) if n >> a.args[0].width else terms.compare("eq", a.args[0], n)
-    if a.op == "select" and a.args[1].op == a.args[2].op == "const":
+    if a.op == "select" and _counts_conditions(a):
         return terms.apply("select", 1, a.args[0], *[terms.compare("eq", arm, b) for arm in a.args[1:]])
     return None
 
@@ -130,8 +141,10 @@ def _select(terms: Terms, width: int, condition: Term, a: Term, b: Term) -> Term
         return a if condition.value else b
     if condition.op == "xor" and condition.args[1].value:
         return terms.apply("select", width, condition.args[0], b, a)
-    if width == 1 and a.op == b.op == "const":
-        return condition if a.value else terms.negate(condition)
+    if width == 1 and "const" in (a.op, b.op):
+        if a.op == "const":
+            condition, a, b = terms.negate(condition), b, a
+        return terms.any_of([terms.negate(condition), a]) if b.value else terms.all_of([condition, a])
     return None
 
 

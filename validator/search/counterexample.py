@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from validator.search.endless import endless_line
 from validator.search.explore import Explorer
 from validator.search.inputs import Inputs, Style
 from validator.search.models import Models
+from validator.search.paths import path_with_trips
 from validator.search.replay import Difference, Fill, Trial, is_admitted, try_input
 from validator.search.shape import Shape
 from validator.search.stepping import Stuck
@@ -50,14 +52,15 @@ class Hunter:
         self._clock = prover.solver.clock
         self._solver = Solver(self._clock, private=True)
         self.inputs = Inputs(pair, shapes)
+        self._headers, self._repeated = set(shapes[1].loops), set[int]()
         self.doubt = ""
         """Something suspicious that was seen but falls short of a counterexample."""
 
     def few_trips(self) -> Witness | None:
         """Try plain inputs, with ever more trips."""
-        trips, tried, paths, misses = 0, set(), set(), [0] * 8
+        tried, paths, misses = set(), set(), Counter[int]()
         later: list[tuple[dict[str, int], int]] = []
-        while trips <= self.inputs.most_trips:
+        for trips in self._trip_counts():
             fuel = 6 * self.inputs.size * (trips + 2) + 1000 if self.inputs.steering else _MOST_FUEL // 8
             for way, counts in enumerate(self.inputs.counts(trips)):
                 key = (trips if self.inputs.ends_on_data else 0, *counts.values())
@@ -76,7 +79,6 @@ class Hunter:
                 later.append((counts, trips))
                 if witness := self._first(self._variations(trial, counts, trips, fuel)):
                     return witness
-            trips += 1 + trips // 12
         return self._first(
             self._run(counts, trips, style, 6 * self.inputs.size * (trips + 2) + 1000, seed)
             for counts, trips in later[:12]
@@ -84,28 +86,49 @@ class Hunter:
         )
 
     def _variations(
-        self, plain: Trial, counts: dict[str, int], trips: int, fuel: int
+        self, plain: Trial, counts: dict[str, int], trips: int, fuel: int, model: Input | None = None
     ) -> Iterator[Trial | None]:
+        """The same path with other data, and with arrays that overlap."""
         yield plain
+        passes = Counter(plain.pipelined.blocks)
+        self._repeated.update(header for header in self._headers if passes[header] > 1)
         for style in _STYLES[1 : 2 if trips > 1 else None]:
-            yield self._run(counts, trips, style, fuel)
-        for pointers in islice(self.inputs.overlaps(plain, trips), _MAX_OVERLAPS):
-            yield self._run(pointers, trips, "random", fuel)
+            yield self._run(counts, trips, style, fuel, model=model)
+        for number, pointers in enumerate(islice(self.inputs.overlaps(plain, trips), _MAX_OVERLAPS)):
+            yield self._run(pointers, trips, "random", fuel, number, model)
+
+    @property
+    def saw_every_loop(self) -> bool:
+        """Whether the runs so far have gone round each loop of the pipelined program."""
+        return self._repeated.issuperset(self._headers)
 
     def from_failure(self, explorer: Explorer, stuck: Stuck, linear_only: bool = False) -> Witness | None:
         """Try the inputs on which z3 says that an obligation fails."""
-        for model, bound in Models(explorer, self.inputs, self._solver).of(stuck, linear_only):
-            ways = [
-                counts | dict(model.registers) for trips in (1, 3) for counts in self.inputs.counts(trips)[:2]
-            ]
-            for counts in {tuple(counts.items()): counts for counts in ways}.values():
-                fuel = min(40 * self.inputs.size * (bound + 64), _MOST_FUEL)
-                trial = self._run(counts, bound, "small", fuel, model=model)
-                if witness := self._first([trial]) or (
-                    trial and self._first([self._run(counts, bound, "random", fuel, model=model)])
-                ):
+        models = Models(explorer, self.inputs, self._solver).of(stuck, linear_only)
+        return self._first(trial for model, bound in models for trial in self._completions(model, bound))
+
+    def along_paths(self, explorer: Explorer) -> Witness | None:
+        """Try ever more trips, with z3 to find the registers that give them."""
+        models = Models(explorer, self.inputs, self._solver)
+        for trips in self._trip_counts():
+            facts, footprint = path_with_trips(explorer, trips)
+            for model in islice(models.meeting(list(facts), footprint, trips, False), 1):
+                if witness := self._first(self._completions(model, trips)):
                     return witness
         return None
+
+    def _trip_counts(self) -> Iterator[int]:
+        trips = 0
+        while trips <= self.inputs.most_trips:
+            yield trips
+            trips += 1 + trips // 12
+
+    def _completions(self, model: Input, trips: int) -> Iterator[Trial | None]:
+        fuel = min(8 * self.inputs.size * (trips + 64), _MOST_FUEL)
+        ways = [counts | dict(model.registers) for few in (1, 3) for counts in self.inputs.counts(few)[:2]]
+        for counts in {tuple(counts.items()): counts for counts in ways}.values():
+            if plain := self._run(counts, trips, "small", fuel, model=model):
+                yield from self._variations(plain, counts, trips, fuel, model)
 
     def _run(
         self,

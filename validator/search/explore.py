@@ -146,7 +146,8 @@ class Explorer(Stepper):
                 break
         if (exits := self._skipped(goal, kernel)) is not None:
             return exits
-        raise failure or Stuck.because(goal, ENTRY, "the original is at a loop too")
+        staying = next(g for g in self.step(goal, ask=True) if pipelined_at(g).block in kernel.blocks)
+        raise failure or Stuck.because(staying, ENTRY, "the original is at a loop too")
 
     def _skip_or_match(self, goal: Goal, kernel: NaturalLoop, may_peel: bool) -> list[Goal]:
         exits = self._skipped(goal, kernel)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from zlib import crc32
 
-from validator.core.terms import Term, subterms
+from validator.core.terms import Term, is_sum, subterms
 from validator.ir.interpreter import scramble
 from validator.ir.operations import OPERATIONS
 
@@ -16,7 +16,9 @@ _SEEDS = (1, 2, 3)
 class Fingerprints:
     """Loads ignore stores, as if no two pointers overlapped."""
 
-    def __init__(self) -> None:
+    def __init__(self, arithmetic: bool) -> None:
+        """Without `arithmetic`, only sums are worked out. That keeps values of few bits apart."""
+        self._arithmetic = arithmetic
         self._known: dict[Term, Fingerprint] = {}
 
     def __call__(self, term: Term) -> Fingerprint:
@@ -26,7 +28,8 @@ class Fingerprints:
                 if part not in known:
                     columns = [known[arg] for arg in _operands(part)]
                     known[part] = tuple(
-                        _value(part, seed, [column[n] for column in columns]) for n, seed in enumerate(_SEEDS)
+                        _value(part, seed, self._arithmetic, [column[n] for column in columns])
+                        for n, seed in enumerate(_SEEDS)
                     )
         return known[term]
 
@@ -35,14 +38,17 @@ def _operands(term: Term) -> Iterable[Term]:
     return term.args[1:] if term.op == "load" else term.args
 
 
-def _value(term: Term, seed: int, args: list[int]) -> int:
+def _value(term: Term, seed: int, arithmetic: bool, args: list[int]) -> int:
     operation = OPERATIONS.get(term.op)
     if term.op == "const":
         return term.value
     if term.op == "var":
         return scramble(seed, term.width, (term.serial,))
-    if operation and operation.shape != "float":  # arbitrary floats soon become infinite, and all alike
+    # Arbitrary floats would soon be infinite, and all alike.
+    if operation and (is_sum(term) or (arithmetic and operation.shape != "float")):
         return operation.value(term.args[-1].width, *args) & (1 << term.width) - 1
     if operation and operation.commutes:
         args[:2] = sorted(args[:2])
-    return scramble(seed + crc32(term.op.encode()), term.width, tuple(args))
+    return scramble(
+        seed + crc32(term.op.encode()), term.width if arithmetic else max(term.width, 61), tuple(args)
+    )

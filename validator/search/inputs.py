@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
 from random import Random
 from typing import Literal
@@ -11,7 +11,7 @@ from validator.ir import floats
 from validator.ir.interpreter import Access
 from validator.ir.link import Pair
 from validator.ir.operations import OPERATIONS
-from validator.ir.program import Alias, Load, Op, Opaque, Store
+from validator.ir.program import Alias, Load, Op, Opaque, Store, writes
 from validator.search.replay import Fill, Trial
 from validator.search.shape import Shape
 
@@ -20,11 +20,24 @@ Style = Literal["small", "random", "tiny", "zero"]
 _MAX_ACCESSES = 300  # that are searched for pairs that have changed places
 
 
-def _carries_a_pointer(instruction: Op | Opaque) -> tuple[object, ...]:
+def _summands(instruction: Op | Opaque) -> tuple[object, ...]:
     opcode = instruction.opcode if isinstance(instruction, Op) else ""
     if opcode in ("copy", "add", "or", "and", "trunc"):
         return instruction.args
     return instruction.args[:1] if opcode == "sub" else instruction.args[1:] if opcode == "select" else ()
+
+
+def _pointers(shape: Shape, bases: set[str]) -> set[str]:
+    """The registers that addresses start from. What is added to a pointer on each trip is a stride."""
+
+    def carriers(instruction: Op | Opaque) -> Iterable[object]:
+        names = [name for name in _summands(instruction) if isinstance(name, str)]
+        stepped = [
+            n for n in names if len(names) > 1 and writes(instruction)[0] in shape.sources([n], _summands)
+        ]
+        return stepped or names
+
+    return shape.sources(bases, carriers)
 
 
 class Inputs:
@@ -35,13 +48,16 @@ class Inputs:
         code = [instruction for block in original.cfg.blocks for instruction in block.code]
         accesses = [instruction for instruction in code if isinstance(instruction, (Load, Store))]
         bases = {access.address.base for access in accesses if isinstance(access.address.base, str)}
-        pointers = original.sources(bases, _carries_a_pointer)
+        pointers = _pointers(original, bases)
         self.pointers = [
             n for n in self.names if n in pointers and pair.widths[n] >= pair.original.pointer_width
         ]
         self.steering = [name for name in self.names if name in original.steering or name in assumed]
-        self._stepped = set[str]().union(*[original.written(loop) for loop in original.loops.values()])
         operations = [instruction for instruction in code if isinstance(instruction, Op)]
+        steps = [(op.dest, op.opcode, op.args[-1]) for op in operations if op.dest in op.args]
+        self._rising = {
+            name for name, opcode, by in steps if opcode == "add" and not (isinstance(by, int) and by < 0)
+        }
         self.floats = {
             arg for op in operations if OPERATIONS[op.opcode].shape == "float" for arg in (op.dest, *op.args)
         }
@@ -49,14 +65,14 @@ class Inputs:
             isinstance(access, Load) and access.dest in original.steering for access in accesses
         )
         self._loads = sum(isinstance(access, Load) for access in accesses)
-        steps = [
+        sizes = [
             abs(arg) for op in operations for arg in op.args if isinstance(arg, int) and abs(arg) <= 4096
         ]
-        self._reach = max([16, *steps, *[min(abs(access.address.offset), 1 << 16) for access in accesses]])
+        self._reach = max([16, *sizes, *[min(abs(access.address.offset), 1 << 16) for access in accesses]])
         self.size = len(code) + len(original.cfg.blocks)
-        bodies = [original.size(loop) for loop in original.loops.values()]
-        self.most_trips = 6 + 2 * sum(len(block.code) for block in shapes[1].cfg.blocks) // max(
-            sum(bodies), 1
+        bodies = [original.size(loop) for loop in original.loops.values() if loop.cycle]
+        self.most_trips = 6 + 2 * sum(len(block.code) for block in shapes[1].cfg.blocks) // (
+            sum(bodies) or self.size
         )
         """Enough, with luck, to go through a prolog and twice round a kernel."""
 
@@ -72,10 +88,8 @@ class Inputs:
         arrays = self.arrays(trips)
         first = next((arrays[name] for name in self.steering if name in arrays), 0)
 
-        def way(stepped: int, fixed: int, keep: Mapping[str, int]) -> dict[str, int]:
-            return {
-                name: keep.get(name, stepped if name in self._stepped else fixed) for name in self.steering
-            }
+        def way(rising: int, fixed: int, keep: Mapping[str, int]) -> dict[str, int]:
+            return {name: keep.get(name, rising if name in self._rising else fixed) for name in self.steering}
 
         return [
             way(0, trips, arrays),
@@ -83,7 +97,6 @@ class Inputs:
             way(0, trips, {}),
             way(0, first + 8 * trips, arrays),
             way(8 * trips, 8 * trips, {}),
-            way(trips, 0, arrays),
         ]
 
     def state(

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from heapq import heappop, heappush
-from itertools import count
+from collections.abc import Iterator, Mapping
 
 from validator.core import bitvectors
 from validator.core.cutpoints import ORIGINAL
 from validator.core.integers import IntegerScript
+from validator.core.memory import Footprint
 from validator.core.solver import Solver
 from validator.core.terms import Term, subterms
 from validator.ir.interpreter import Input, byte_addresses
@@ -17,10 +16,9 @@ from validator.search.explore import Explorer
 from validator.search.inputs import Inputs
 from validator.search.stepping import Stuck
 
-_LADDER = (4, 32, 1 << 9, 1 << 13, 1 << 17, 1 << 20)  # bounds on how far a loop's counter is from its end
-_EFFORT = 10_000_000
-_SMALL = 1 << 12
-_MAX_UNROLLING_STEPS = 300
+_LADDER = (1, 8, 64, 1 << 9, 1 << 13, 1 << 17, 1 << 20)  # bounds on how far a loop's counter is from its end
+_EFFORT = 3_000_000
+_SMALL = (0, 16, 1 << 12)
 _Values = dict[Term, int]
 
 
@@ -28,56 +26,82 @@ class Models:
     def __init__(self, explorer: Explorer, inputs: Inputs, solver: Solver) -> None:
         self._explorer, self._inputs, self._solver = explorer, inputs, solver
         self._terms, self._initial = explorer.terms, explorer.proof.initial
+        self._linear: dict[Term, bool] = {}
 
     def of(self, stuck: Stuck, linear_only: bool) -> Iterator[tuple[Input, int]]:
         """Partial inputs, each with a bound on its trips."""
         known, claim, prover = stuck.failure.known, stuck.failure.claim, self._explorer.prover
         everything = [*known.facts, *([self._terms.negate(claim)] if claim else [])]
-        if not everything:
+        if not everything or (linear_only and not self._is_linear(everything[-1])):
             return
-        linear = IntegerScript(self._terms, everything).exact
-        if linear_only and not linear:
-            return
-        if not linear:
-            everything[:0] = prover.alias_facts(known.footprint)
         near = prover.related(everything[:-1], everything[-1])
-        costly = not linear and any(map(bitvectors.is_costly, subterms(everything)))
-        for exact in (False, True)[: 1 + costly]:
-            for bits in (near, everything)[: 1 + (len(near) < len(everything))]:
-                if found := self._smallest(stuck, bits, linear, exact):
-                    yield found
+        for bits in (near, everything)[: 1 + (len(near) < len(everything))]:
+            shortest = self._shortest(stuck, list(filter(self._is_linear, bits)))
+            if shortest:
+                short, bound = shortest
+                yield from (
+                    (model, bound)
+                    for model in self.meeting([*bits, *short], known.footprint, bound, linear_only)
+                )
 
-    def _smallest(
-        self, stuck: Stuck, bits: list[Term], linear: bool, exact: bool
-    ) -> tuple[Input, int] | None:
-        def ask(more: Sequence[Term]) -> _Values | None:
-            return self._ask([*bits, *more], linear, exact)
-
-        if ask(()) is None:
-            return None
-        low, values = -1, None
-        for high in _LADDER:
-            if (values := ask(self._short(stuck, high))) is not None:
-                break
-            low = high
+    def meeting(
+        self, bits: list[Term], footprint: Footprint, trips: int, linear_only: bool
+    ) -> Iterator[Input]:
+        """Inputs on which the bits are 1. Counters are settled first, as z3 is quick with them alone."""
+        counting = list(filter(self._is_linear, bits))
+        values = self._nicest(counting, trips, linear=True, exact=True)
         if values is None:
-            return None
-        while high - low > 1 and (linear or high > _LADDER[0]):
-            middle = (low + high) // 2
-            if (fewer := ask(self._short(stuck, middle))) is None:
-                low = middle
-            else:
-                high, values = middle, fewer
-        chosen, present = (
-            self._short(stuck, high),
-            frozenset[Term]().union(*map(self._explorer.prover.variables, bits)),
-        )
-        for wishes in self._wishes(present, high):
-            for wish in wishes:
-                if (nicer := ask([*chosen, wish])) is not None:
-                    chosen, values = [*chosen, wish], nicer
+            return
+        if len(counting) == len(bits) or linear_only:
+            yield self._input(values)
+            return
+        settled = [self._terms.compare("eq", variable, value) for variable, value in values.items()]
+        bits = [*bits, *self._explorer.prover.alias_facts(footprint)]
+        for exact in (False, True)[: 1 + any(map(bitvectors.is_costly, subterms(bits)))]:
+            for attempt in ([*settled, *bits], bits)[: 1 + bool(settled)]:
+                if (values := self._nicest(attempt, trips, False, exact)) is not None:
+                    yield self._input(values)
                     break
-        return self._input(values, present), high
+            else:
+                return
+
+    def _is_linear(self, bit: Term) -> bool:
+        if bit not in self._linear:
+            self._linear[bit] = IntegerScript(self._terms, [bit]).exact
+        return self._linear[bit]
+
+    def _shortest(self, stuck: Stuck, bits: list[Term]) -> tuple[list[Term], int] | None:
+        """The least bound on the run's length that the linear bits allow, and the bits that say it."""
+
+        def allows(bound: int) -> bool:
+            return (
+                self._ask([*bits, *filter(self._is_linear, self._short(stuck, bound))], True, True)
+                is not None
+            )
+
+        high = next(filter(allows, _LADDER), None)
+        if high is None:
+            return None
+        low = max((bound for bound in _LADDER if bound < high), default=high - 1)
+        while high - low > 1:
+            middle = (low + high) // 2
+            low, high = (low, middle) if allows(middle) else (middle, high)
+        return self._short(stuck, high), high
+
+    def _nicest(self, bits: list[Term], trips: int, linear: bool, exact: bool) -> _Values | None:
+        present = frozenset[Term]().union(*map(self._explorer.prover.variables, bits))
+        pointers, others = self._wishes(present, trips)
+        apart = [wishes[0] for wishes in pointers]
+        if apart and (values := self._ask([*bits, *apart], linear, exact)) is not None:
+            bits, pointers = [*bits, *apart], []
+        elif (values := self._ask(bits, linear, exact)) is None:
+            return None
+        for wishes in pointers + others * linear:
+            for wish in wishes:
+                if (nicer := self._ask([*bits, wish], linear, exact)) is not None:
+                    bits, values = [*bits, wish], nicer
+                    break
+        return values
 
     def _short(self, stuck: Stuck, bound: int) -> list[Term]:
         """Bits that say that the loops have gone round, and will go round, at most about `bound` times."""
@@ -102,24 +126,23 @@ class Models:
                 bits.append(terms.any_of([explorer.proof.test(visit, 1 - staying), *small]))
         return bits
 
-    def _wishes(self, present: frozenset[Term], trips: int) -> Iterator[list[Term]]:
-        """For each register that matters, nice values, the nicest first."""
-        terms, arrays = self._terms, self._inputs.arrays(trips)
-        for name in sorted(self._inputs.names, key=lambda name: name not in arrays):
-            variable = self._initial.get(name)
-            if variable is None or variable not in present:
-                continue
-            if name in arrays:
-                yield [
-                    terms.compare("eq", variable, arrays[name]),
-                    terms.compare("ule", variable, max(arrays.values()) * 2),
-                ]
-            else:
-                yield [
-                    terms.compare("ule", variable, most)
-                    for most in (0, 16, _SMALL)
-                    if most >> variable.width == 0
-                ]
+    def _wishes(self, present: frozenset[Term], trips: int) -> tuple[list[list[Term]], list[list[Term]]]:
+        """For each pointer that matters, and each other register, nice values, the nicest first."""
+        compare, arrays = self._terms.compare, self._inputs.arrays(trips)
+        pointers, others = [], []
+        for name, variable in self._initial.items():
+            if variable in present and name in arrays:
+                pointers.append(
+                    [
+                        compare("eq", variable, arrays[name]),
+                        compare("ule", variable, 2 * max(arrays.values())),
+                    ]
+                )
+            elif variable in present:
+                others.append(
+                    [compare("ule", variable, most) for most in _SMALL if most >> variable.width == 0]
+                )
+        return pointers, others
 
     def _ask(self, bits: list[Term], linear: bool, exact: bool) -> _Values | None:
         if linear:
@@ -147,8 +170,8 @@ class Models:
             return None
         return {term: answer.values[name] % (1 << term.width) for term, name in symbols.items()}
 
-    def _input(self, values: Mapping[Term, int], present: frozenset[Term]) -> Input:
-        registers = {name: values[v] for name, v in self._initial.items() if v in values and v in present}
+    def _input(self, values: Mapping[Term, int]) -> Input:
+        registers = {name: values[v] for name, v in self._initial.items() if v in values}
         memory: dict[int, int] = {}
         opaque = {}
         for term, value in values.items():
@@ -160,18 +183,3 @@ class Models:
                 position, name = term.op[1:].split(":", 1)
                 opaque[name, int(position), term.width, tuple(values[arg] for arg in term.args)] = value
         return Input(registers, memory, opaque)
-
-
-def unrolled_failures(explorer: Explorer) -> Iterator[Stuck]:
-    """What stays open when the programs are followed from their start with no cuts, shortest first."""
-    serial = count()
-    queue = [(0, next(serial), explorer.proof.root)]
-    for _ in range(_MAX_UNROLLING_STEPS):
-        if not queue:
-            return
-        length, _, goal = heappop(queue)
-        try:
-            for following in explorer.step(goal, ask=True):
-                heappush(queue, (length + 1, next(serial), following))
-        except Stuck as stuck:
-            yield stuck

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property, reduce
-from itertools import combinations, pairwise
+from itertools import combinations, islice, pairwise
 
 from validator.core.cutpoints import ORIGINAL, PIPELINED, Cut, Goal, Mark, Visit
 from validator.core.memory import Access
@@ -66,13 +66,10 @@ class Rehearsal:
             _weights(stepper.original.cfg, loop.cycle),
         )
         self.delta = next((max(round(a / b), 1) for a, b in zip(ours, theirs, strict=True) if b), 1)
-        self._lead = len(path)
-        if not (theirs[0] or theirs[1]) or stepper.level:  # no access has shown how far ahead the prolog is
-            prolog = _weights(stepper.pipelined.cfg, [visit.block for visit in goal.paths[PIPELINED][:-1]])
-            self._lead += self.period * (2 * prolog[2] // max(theirs[2], 1) + self.delta)
-        self.passes = 0
+        self._lead, self.passes = len(path), 0
         self._pass()
         self._pass()
+        self._look_ahead(goal)
         self.delta = self._vote()
         self._extend(self._lead + self.period * (self.passes * self.delta + 1))
         # A delay line that starts out constant takes a pass for each of its registers to come apart.
@@ -101,6 +98,24 @@ class Rehearsal:
         self._extend(self._lead + self.period * (self.passes * self.delta + 1))
         for _ in self._kernel.cycle:
             self._goal = self._stepper.force(self._goal, PIPELINED, self._kernel)
+
+    def _look_ahead(self, goal: Goal) -> None:
+        """Accesses show how far ahead the prolog is, but what it computes without them may be further."""
+        stepper = self._stepper
+        size = sum(len(block.code) for block in stepper.pipelined.cfg.blocks)
+        prolog = sum(len(visit.effects.values) for visit in goal.paths[PIPELINED])
+        most = min(prolog + self.delta, 4 + (2 * size + 1000) // max(stepper.original.size(self._loop), 1))
+        accessing = any(visit.effects.accesses for visit in self.visits[self.start :])
+        steps = [(each[-1], _step(each)) for each in filter(None, map(self.kernel_series, self.live))]
+        missing = {last for last, step in steps if step is None or (step and not accessing)}
+        lead, seen = self._lead, self.start
+        for iterations in range(1, most + 1):
+            for visit in self.visits[seen:-1]:
+                missing.difference_update(visit.effects.values)
+            if not missing:
+                break
+            seen, self._lead = len(self.visits) - 1, lead + iterations * self.period
+            self._extend(self._lead + self.period * (self.passes * self.delta + 1))
 
     def _kinds(self, passes: int) -> int:
         """How many registers have changed, and how many differ from each other, after so many passes."""
@@ -234,10 +249,9 @@ class Overlap:
                 break
         for series in self._series.values():
             if _step(series) is None or self._stepper.level:
-                index = (
-                    self._exact if not self._stepper.level or any(self._exact.find(series)) else self._alike
-                )
-                started += [visit + 1 for (visit, key), _ in index.find(series) if isinstance(key, int)][:1]
+                indexes = [self._exact, *self._alike] if self._stepper.level else [self._exact]
+                marks = (mark for index in indexes for mark, _ in index.find(series))
+                started += islice((visit + 1 for visit, key in marks if isinstance(key, int)), 1)
         return max(started), max(wanted)
 
     def _anchor_series(self, names: Sequence[str] = ()) -> dict[str, Series]:
@@ -251,12 +265,11 @@ class Overlap:
         return _Index(self.rehearsal, self.anchor, lambda term: (split(term)[0], term.width))
 
     @cached_property
-    def _fingerprints(self) -> Fingerprints:
-        return Fingerprints()
+    def _alike(self) -> list[_Index]:
+        def index(fingerprint: Fingerprints) -> _Index:
+            return _Index(self.rehearsal, self.anchor, lambda term: (fingerprint(term), term.width))
 
-    @cached_property
-    def _alike(self) -> _Index:
-        return _Index(self.rehearsal, self.anchor, lambda term: (self._fingerprints(term), term.width))
+        return [index(Fingerprints(arithmetic)) for arithmetic in (False, True)]
 
     def cut(self, facts: Sequence[Term]) -> Cut:
         """Describe both states. `binding` then serves this cut."""
@@ -303,8 +316,8 @@ class Overlap:
         self._free[variable] = side, name
         return variable
 
-    def _marked(self, index: _Index, series: Series) -> Iterator[tuple[Term, Series]]:
-        for mark, theirs in index.find(series):
+    def _marked(self, indexes: list[_Index], series: Series) -> Iterator[tuple[Term, Series]]:
+        for mark, theirs in (found for index in indexes for found in index.find(series)):
             if mark[0] < self.end or isinstance(mark[1], str):
                 if mark not in self._marks:
                     self._marks[mark] = self._terms.variable("", series[0].width)
@@ -331,11 +344,11 @@ class Overlap:
         terms, last = self._terms, series[-1]
         if not last.args and _step(series) == 0:
             return last
-        for variable, _ in self._marked(self._exact, series):
+        for variable, _ in self._marked([self._exact], series):
             return variable
         if counted := self._counted(series):
             return counted
-        for variable, theirs in self._marked(self._shifted, series):
+        for variable, theirs in self._marked([self._shifted], series):
             offsets = {
                 (split(a)[1] - split(b)[1]) % (1 << last.width) for a, b in zip(series, theirs, strict=True)
             }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from validator.ir import floats
 from validator.ir.operations import C_OPERATORS, OPERATIONS
@@ -38,6 +39,8 @@ class Block:
     condition: str | None = None
     successors: tuple[int, ...] = ()
     branch_line: int = 0
+    decoded: list[tuple[Any, ...]] | None = field(default=None, init=False, repr=False, compare=False)
+    """The interpreter's form of `code`."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -53,7 +53,7 @@ def from_decimal(width: int, text: str) -> int:
 
 def lifted(function: Callable[..., float]) -> Callable[..., int]:
     """A double has over twice a single's precision, so rounding + - * / twice gives the right single."""
-    return lambda width, *args: to_bits(width, function(*[to_float(width, bits) for bits in args]))
+    return lambda width, *args: to_bits(width, function(*map(to_float, (width, width), args)))
 
 
 def divide(a: float, b: float) -> float:

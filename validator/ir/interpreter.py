@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from itertools import filterfalse
+from typing import Any, Literal, NamedTuple
 from zlib import crc32
 
-from validator.ir.cfg import Cfg, literal
+from validator.ir.cfg import Block, Cfg, literal
 from validator.ir.link import Pair
 from validator.ir.operations import OPERATIONS
 from validator.ir.program import Call, Instruction, Load, Op, Opaque, Store
@@ -15,7 +16,6 @@ from validator.ir.widths import literal_width
 
 OpaqueKey = tuple[str, int, int, tuple[int, ...]]
 """An opaque operation's name, which of its results is meant, that result's width, and the operands."""
-_RESIZING = ("widen", "narrow", "concat")
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +106,7 @@ def run(
         if clock and len(state.blocks) % 64 == 63:
             clock()
         state.executed += len(block.code) + 1
-        state.fault = machine.execute(block.code)
+        state.fault = machine.execute(block)
         if block.call and not state.fault:
             machine.call(block.call)
         state.blocks.append(number)
@@ -125,33 +125,56 @@ def assumptions_hold(pair: Pair, start: Input) -> bool:
     return result.ended and bool(result.registers[cfg.blocks[0].condition or ""])
 
 
+def _decode(instruction: Instruction, widths: dict[str, int]) -> tuple[Any, ...]:
+    """What `execute` needs at hand. The mask is 0 for an operation that can fault."""
+    if not isinstance(instruction, Op):
+        return instruction, None, None, 0, 0, ()
+    operation, last = OPERATIONS[instruction.opcode], instruction.args[-1]
+    width = widths[instruction.dest]
+    mask = 0 if operation.faults else (1 << width) - 1
+    if operation.shape in ("widen", "narrow", "concat"):
+        width = widths[last] if isinstance(last, str) else literal_width(instruction)
+    args = tuple([arg if isinstance(arg, str) else literal(arg, width) for arg in instruction.args])
+    return instruction, instruction.dest, operation.value, width, mask, args
+
+
 class _Machine:
     def __init__(
         self, cfg: Cfg, start: Input, within: Run | None, fill: Callable[[Load, int], int] | None, trace: bool
     ) -> None:
         self.cfg, self.start, self.within, self.fill, self.trace = cfg, start, within, fill, trace
-        self.state = Run(dict(start.registers))
+        self.state = Run(dict.fromkeys(cfg.widths, 0) | dict(start.registers))
 
-    def execute(self, code: list[Instruction]) -> Fault | None:
-        state, widths = self.state, self.cfg.widths
-        registers, read = state.registers, state.registers.get
-        for instruction in code:
-            if type(instruction) is Op:
-                _, shape, value, _, _, faults = OPERATIONS[instruction.opcode]
-                width = result_width = widths[instruction.dest]
-                args = instruction.args
-                if shape in _RESIZING:
-                    width = widths[args[-1]] if isinstance(args[-1], str) else literal_width(instruction)
-                values = [read(arg, 0) if isinstance(arg, str) else literal(arg, width) for arg in args]
-                if faults and any(b == values[1] and a in (None, values[0]) for a, b in faults(width)):
-                    return Fault(instruction, "division")
-                result = registers[instruction.dest] = value(width, *values) & (1 << result_width) - 1
-                if self.trace:
-                    state.steps.append(Step(instruction, tuple(values), (result,), len(state.blocks)))
-            elif isinstance(instruction, Opaque):
-                self.opaque(instruction)
-            elif isinstance(instruction, (Load, Store)) and (fault := self.access(instruction)):
+    def execute(self, block: Block) -> Fault | None:
+        if block.decoded is None:
+            block.decoded = [_decode(instruction, self.cfg.widths) for instruction in block.code]
+        registers, trace = self.state.registers, self.trace
+        read = registers.get  # a literal is no key, and so stands for itself
+        for instruction, dest, value, width, mask, args in block.decoded:
+            if value is None:
+                if type(instruction) is Opaque:
+                    self.opaque(instruction)
+                elif fault := self.access(instruction):
+                    return fault
+            elif mask and not trace:
+                if len(args) == 2:
+                    a, b = args
+                    registers[dest] = value(width, read(a, a), read(b, b)) & mask
+                elif instruction.opcode == "copy":
+                    registers[dest] = read(args[0], args[0])
+                else:
+                    registers[dest] = value(width, *map(read, args, args)) & mask
+            elif fault := self.operate(instruction, width, tuple(map(read, args, args))):
                 return fault
+        return None
+
+    def operate(self, op: Op, width: int, values: tuple[int, ...]) -> Fault | None:
+        operation = OPERATIONS[op.opcode]
+        for a, b in operation.faults(width) if operation.faults else ():
+            if b == values[1] and a in (None, values[0]):
+                return Fault(op, "division")
+        self.state.registers[op.dest] = operation.value(width, *values) & (1 << self.cfg.widths[op.dest]) - 1
+        self.record(op, values, (op.dest,))
         return None
 
     def opaque(self, instruction: Opaque) -> None:
@@ -211,11 +234,12 @@ class _Machine:
             state.written.update(span)
             self.record(access, (address, value), ())
         else:
-            if missing := [byte for byte in span if byte not in memory]:
-                invented = self.fill(access, address) if self.fill else 0
-                data = dict(zip(span, invented.to_bytes(size, "little"), strict=True))
-                for byte in missing:
-                    memory[byte] = state.initial[byte] = self.start.memory.get(byte, data[byte])
+            if missing := list(filterfalse(memory.__contains__, span)):
+                invented = (self.fill(access, address) if self.fill else 0).to_bytes(size, "little")
+                data = dict(zip(span, map(self.start.memory.get, span, invented), strict=True))
+                data = data if len(missing) == size else {byte: data[byte] for byte in missing}
+                memory.update(data)
+                state.initial.update(data)
             value = registers[access.dest] = int.from_bytes(bytes(map(memory.__getitem__, span)), "little")
             self.record(access, (address,), (access.dest,))
         state.accesses.append(Access(access, address, value, len(state.blocks)))

@@ -58,32 +58,37 @@ class Hunter:
 
     def few_trips(self) -> Witness | None:
         """Try plain inputs, with ever more trips."""
-        tried, paths, misses = set(), set(), Counter[int]()
-        later: list[tuple[dict[str, int], int]] = []
-        for trips in self._trip_counts():
-            fuel = 6 * self.inputs.size * (trips + 2) + 1000 if self.inputs.steering else _MOST_FUEL // 8
-            for way, counts in enumerate(self.inputs.counts(trips)):
-                key = (trips if self.inputs.ends_on_data else 0, *counts.values())
-                if (
-                    key in tried
-                    or misses[way] > 1
-                    or not assumptions_hold(self._pair, Input(self.inputs.state(counts, trips, "small")[0]))
-                ):
-                    continue
-                tried.add(key)
-                trial = self._run(counts, trips, "small", fuel)
-                misses[way] += trial is None
-                if trial is None or (path := (*trial.original.blocks, *trial.pipelined.blocks)) in paths:
-                    continue
-                paths.add(path)
-                later.append((counts, trips))
-                if witness := self._first(self._variations(trial, counts, trips, fuel)):
-                    return witness
+        paths: dict[tuple[int, ...], tuple[dict[str, int], int]] = {}
+        for in_bytes in (False, True):
+            if witness := self._first(self._sweep(in_bytes, paths)):
+                return witness
+            if self.saw_every_loop:
+                break
         return self._first(
-            self._run(counts, trips, style, 6 * self.inputs.size * (trips + 2) + 1000, seed)
-            for counts, trips in later[:12]
+            self._run(counts, trips, style, self._fuel(trips), seed)
+            for counts, trips in islice(paths.values(), 12)
             for seed, style in enumerate((*_STYLES[2:], *_STYLES[1:3]), 1)
         )
+
+    def _fuel(self, trips: int) -> int:
+        return 6 * self.inputs.size * (trips + 2) + 1000 if self.inputs.steering else _MOST_FUEL // 8
+
+    def _sweep(
+        self, in_bytes: bool, paths: dict[tuple[int, ...], tuple[dict[str, int], int]]
+    ) -> Iterator[Trial | None]:
+        tried, misses = set(), Counter[int]()
+        for trips in self._trip_counts():
+            for way, counts in enumerate(self.inputs.counts(trips, in_bytes)):
+                key = (trips if self.inputs.ends_on_data else 0, *counts.values())
+                if key in tried or misses[way] > 1 or not assumptions_hold(self._pair, Input(counts)):
+                    continue
+                tried.add(key)
+                trial = self._run(counts, trips, "small", self._fuel(trips))
+                misses[way] += trial is None
+                if trial and (path := (*trial.original.blocks, *trial.pipelined.blocks)) not in paths:
+                    paths[path] = counts, trips
+                    yield from self._variations(trial, counts, trips, self._fuel(trips))
+                    break
 
     def _variations(
         self, plain: Trial, counts: dict[str, int], trips: int, fuel: int, model: Input | None = None

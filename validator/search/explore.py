@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from heapq import heappop, heappush
 
 from validator.core.cutpoints import ORIGINAL, PIPELINED, Goal, Proof
-from validator.core.prover import Open
 from validator.search.kernels import Kernel, prove_kernel
 from validator.search.lockstep import merge
 from validator.search.overlap import Overlap, TooEarly
@@ -65,8 +64,10 @@ class Explorer(Stepper):
                 entering = inner if inner is not loop else None
                 try:
                     following = self._enter(goal, entering, peelings) if entering else self.step(goal)
-                except Stuck as stuck:
-                    following = self._unless_unreachable(goal, stuck)
+                except Stuck:
+                    if self.is_unreachable(goal):
+                        continue
+                    raise
                 for goal in following:
                     target = pipelined_at(goal).block
                     if loop and target == loop.header:
@@ -76,12 +77,6 @@ class Explorer(Stepper):
                     else:
                         enqueue(goal)
         return again, left
-
-    def _unless_unreachable(self, goal: Goal, stuck: Stuck) -> list[Goal]:
-        with suppress(Open):
-            self.proof.refute(goal)
-            return []
-        raise stuck
 
     def step(self, goal: Goal, ask: bool = False) -> list[Goal]:
         """Take the pipelined program through one block."""
@@ -166,7 +161,7 @@ class Explorer(Stepper):
             visit = original_at(goal)
             staying = self.original.staying_way(visit.block)
             if visit.after and staying is not None:
-                return self.prover.holds(goal.known, self.proof.test(visit, 1 - staying))
+                return self.prover.obvious(goal.known, self.proof.test(visit, 1 - staying))
             goal = self.advance(goal, ask=False) or goal
         return False
 

@@ -83,21 +83,18 @@ class Inputs:
         """Pointers to arrays that lie apart."""
         return {name: (n + 1) * self.spacing(trips) for n, name in enumerate(self.pointers)}
 
-    def counts(self, trips: int) -> list[dict[str, int]]:
+    def counts(self, trips: int, in_bytes: bool = False) -> list[dict[str, int]]:
         """Ways to set the registers that steer, one of which may give about so many trips."""
         arrays = self.arrays(trips)
         first = next((arrays[name] for name in self.steering if name in arrays), 0)
 
         def way(rising: int, fixed: int, keep: Mapping[str, int]) -> dict[str, int]:
-            return {name: keep.get(name, rising if name in self._rising else fixed) for name in self.steering}
+            values = {n: keep.get(n, rising if n in self._rising else fixed) for n in self.steering}
+            return {name: value % (1 << self._widths[name]) for name, value in values.items()}
 
-        return [
-            way(0, trips, arrays),
-            way(trips, trips, arrays),
-            way(0, trips, {}),
-            way(0, first + 8 * trips, arrays),
-            way(8 * trips, 8 * trips, {}),
-        ]
+        if in_bytes:
+            return [way(0, first + 8 * trips, arrays), way(0, 8 * trips, {})]
+        return [way(0, trips, arrays), way(trips, trips, arrays), way(0, trips, {})]
 
     def state(
         self, fixed: Mapping[str, int], trips: int, style: Style, seed: int = 0

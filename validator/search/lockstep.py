@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import filterfalse
 from typing import NamedTuple
 
 from validator.core.cutpoints import ORIGINAL, PIPELINED, Cut, Goal
@@ -13,6 +14,7 @@ from validator.search.stepping import Stepper, pipelined_at
 _Slot = tuple[int, str]
 """One program's register."""
 _MAX_SEARCH = 400  # steps of the original, when looking for the place where it is in step
+_MAX_ASKED = 64  # of those, the steps for which z3 may be asked
 
 
 class Sample(NamedTuple):
@@ -113,7 +115,7 @@ def find_anchors(
     """Move the original on until it has been in step at one of `blocks`. Gives the best visit to each."""
     best: dict[int, tuple[tuple[bool, int], int]] = {}
     scanned, found, in_step = first, False, False
-    for _ in range(steps):
+    for step in range(steps):
         path = goal.paths[ORIGINAL]
         for anchor in range(scanned, len(path)):
             block = path[anchor].block
@@ -124,9 +126,10 @@ def find_anchors(
                 if score and (block not in best or score > best[block][0]):
                     best[block] = score, anchor
         scanned = max(scanned, len(path))
-        if found and (len(blocks) == 1 or not in_step):
+        overtaken = len(path[-1].before.memory.writes) > len(pipelined_at(goal).before.memory.writes)
+        if overtaken or (found and (len(blocks) == 1 or not in_step)):
             break
-        following = stepper.advance(goal, ask=not found)
+        following = stepper.advance(goal, leaving=True, ask=not found and step < _MAX_ASKED)
         if following is None:
             break
         goal = following
@@ -151,8 +154,14 @@ def merge(stepper: Stepper, goals: list[Goal], joins: set[int]) -> list[Goal]:
     ]:
         samples = [Sample(goal, anchors[join]) for goal, anchors in anchored if join in anchors]
         if len(samples) > 1 and (merged := _merge(stepper, samples)):
-            return [merged, *[goal for goal, anchors in anchored if join not in anchors]]
-    return [goal for goal, _ in anchored]
+            return [
+                merged,
+                *filterfalse(
+                    stepper.is_unreachable, [goal for goal, anchors in anchored if join not in anchors]
+                ),
+            ]
+    reachable = list(filterfalse(stepper.is_unreachable, [goal for goal, _ in anchored]))
+    return merge(stepper, reachable, joins) if 1 < len(reachable) < len(goals) else reachable
 
 
 def _merge(stepper: Stepper, samples: list[Sample]) -> Goal | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from validator.core.cutpoints import ORIGINAL, PIPELINED, Goal, Proof, Visit
 from validator.core.evaluate import Risk
@@ -131,11 +131,18 @@ class Stepper:
                     Stuck.because(goal, condition, "both programs leave the loop after the same trip")
                 )
 
+    def is_unreachable(self, goal: Goal) -> bool:
+        """Whether no run gets to the goal, which is then closed."""
+        try:
+            self.proof.refute(goal)
+        except Open:
+            return False
+        return True
+
     def refute(self, stuck: Stuck) -> None:
         """A goal that cannot be proved does not matter if no run gets there."""
-        with suppress(Open):
-            return self.proof.refute(stuck.goal)
-        raise stuck
+        if not self.is_unreachable(stuck.goal):
+            raise stuck
 
     @contextmanager
     def obliged(self, goal: Goal, condition: str) -> Iterator[None]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import pkgutil
 import re
 from collections.abc import Sequence
@@ -227,7 +228,9 @@ class _ToIR(Transformer[Token, Any]):
 def _parser() -> Lark:
     grammar = pkgutil.get_data("validator.grammar", "rtl.lark")
     assert grammar is not None
-    return Lark(grammar.decode(), parser="lalr", transformer=_ToIR(), maybe_placeholders=False)
+    # The tables are cached beside the compiled module. In a shared folder, anyone could replace them.
+    tables = importlib.util.cache_from_source(__file__) + ".lark"
+    return Lark(grammar.decode(), parser="lalr", transformer=_ToIR(), maybe_placeholders=False, cache=tables)
 
 
 def _program(text: str, source: Source, lines_before: int = 0) -> Program:

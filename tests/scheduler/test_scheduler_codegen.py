@@ -131,6 +131,12 @@ def test_delta_is_the_longest_lifetime_over_ii(opcode, ii, delta):
     assert (loop.ii, loop.delta) == (ii, delta)
 
 
+def test_a_delay_line_is_staged_to_keep_delta_small():
+    # Moving each copy up to its reader would give 3.
+    loop = only_loop(corpus()["biquad"])
+    assert (loop.ii, loop.delta) == (10, 2)
+
+
 def test_the_kernel_has_no_extra_instructions_and_keeps_their_lines():
     result = pipeline(corpus()["biquad"])
     (block,) = (each for each in result.program.body if isinstance(each, Pipeline))

@@ -29,7 +29,8 @@ def test_json_has_the_contracts_fields_and_the_file_is_valid(tmp_path, capsys):
         3,
     ]
     assert data["cycles"] == [each["cycle"] for each in data["loops"][0]["instructions"]]
-    assert [each["unit"] for each in data["loops"][0]["instructions"]] == ["mem", "mem", "fpu", "fpu", "mem", "alu"]
+    units = [each["unit"] for each in data["loops"][0]["instructions"]]
+    assert units == ["mem", "mem", "fpu", "fpu", "mem", "alu"]
     assert validate(DAXPY, output).verdict == "valid"
     assert os.listdir(tmp_path) == ["out.rtl"]
 
@@ -103,9 +104,9 @@ def test_an_internal_error_is_no_verdict(monkeypatch, capsys):
         (["good.rtl", "--unroll", "0"], "the unroll factor must be from 1"),
         (["good.rtl", "--search-seconds", "nan"], "the search time must be"),
         (["good.rtl", "--timeout", "0"], "the timeout must be"),
-        (["good.rtl", "-o", "./good.rtl"], "this is the original"),
+        (["good.rtl", "-o", "./good.rtl"], "this is an input"),
         (["good.rtl", "-o", "."], "not a regular file"),
-        (["good.rtl", "-o", "none/out.rtl"], "none/out.rtl: cannot write it"),
+        (["good.rtl", "-o", "bad.rtl/out.rtl"], "bad.rtl/out.rtl: cannot write it"),
     ],
 )
 @pytest.mark.parametrize("as_json", [False, True])

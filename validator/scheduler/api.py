@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import time
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from validator.api import DEFAULT_TIMEOUT, Given, format_of, load, validate
+from validator.files import write_whole
 from validator.frontends.rtl import parse, show
 from validator.ir import InputError, Program
 from validator.result import Result, Verdict
@@ -56,22 +56,9 @@ class Pipelined:
         return show(self.program)
 
     def write(self, path: str | os.PathLike[str]) -> None:
-        """Replace a file in one step, so that nobody sees half of it. Raises `InputError` if it cannot."""
-        text, name = self.text, os.fspath(path)
-        target = Path(os.path.realpath(name))
-        scratch = target.parent / f".{os.urandom(8).hex()}.tmp"
-        try:
-            if target.exists() and not target.is_file():
-                raise InputError("cannot write it: it is not a regular file", name)
-            try:
-                scratch.write_text(text, encoding="utf-8")
-                if target.exists():
-                    scratch.chmod(target.stat().st_mode)
-                scratch.replace(target)
-            finally:
-                scratch.unlink(missing_ok=True)
-        except OSError as error:
-            raise InputError(f"cannot write it: {(error.strerror or str(error)).lower()}", name) from None
+        """Replace a file in one step. Raises `InputError` if it cannot, or if the file is an input."""
+        inputs = [self.validation.original, self.machine.source.name if self.machine else ""]
+        write_whole(path, self.text, inputs)
 
     def to_json(self) -> dict[str, Any]:
         """The first pipelined loop's main figures stand at the top too."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -49,10 +48,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def _pipeline_and_write(args: argparse.Namespace) -> Pipelined:
     options = {key: getattr(args, key) for key in ("method", "unroll", "search_seconds", "timeout")}
+    result = pipeline(Path(args.original), args.machine, **options)
     try:
-        if args.output is not None and os.path.realpath(args.output) == os.path.realpath(args.original):
-            raise InputError("this is the original; write the pipelined program to another file", args.output)
-        result = pipeline(Path(args.original), args.machine, **options)
         if result and args.output is not None:
             result.write(args.output)
     except InputError as error:

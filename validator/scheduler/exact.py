@@ -38,7 +38,9 @@ def improve(graph: Graph, mii: int, known: Schedule, seconds: float) -> Search:
             return Search(known, False)
         rows, decided, spent = _solve(graph, ii, choices, share - building, deadline)
         if rows:
-            return Search(staged(graph, ii, rows), optimal)
+            schedule = staged(graph.edges, ii, rows)
+            assert schedule, "z3's rows break a recurrence"
+            return Search(schedule, optimal)
         budget, optimal = budget - building - spent, optimal and decided
     return Search(known, optimal)
 

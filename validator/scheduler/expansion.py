@@ -7,8 +7,8 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
 from validator.scheduler.bounds import ceiling
-from validator.scheduler.graph import Body, Graph, Use
-from validator.scheduler.table import Schedule, Table
+from validator.scheduler.graph import Body, Edge, Graph, Use
+from validator.scheduler.table import Schedule, Table, staged
 
 Value = tuple[int, str]
 """A node, and a register that it writes."""
@@ -38,8 +38,32 @@ def lay_out(body: Body, schedule: Schedule, tighten: bool) -> Layout:
     layout = _expand(body, schedule)
     if not tighten or (layout.delta == 1 and layout.mu <= 1):
         return layout
-    tightened = _expand(body, _tightened(body.graph, schedule))
-    return min(layout, tightened, key=lambda each: (each.delta, each.mu, sum(each.turns.values())))
+    tightened = _tightened(body.graph, schedule)
+    layout = min(layout, _expand(body, tightened), key=_code_size)
+    for delta in range(1, layout.delta):
+        if restaged := _restaged(body.graph, tightened, delta):
+            layout = min(layout, _expand(body, restaged), key=_code_size)
+        if layout.delta <= delta:
+            break
+    return layout
+
+
+def _code_size(layout: Layout) -> tuple[int, int, int]:
+    return layout.delta, layout.mu, sum(layout.turns.values())
+
+
+def _restaged(graph: Graph, schedule: Schedule, delta: int) -> Schedule | None:
+    """The same rows, in stages at which no value lives for more than `delta` iterations, if there are such.
+
+    That limit is one more edge for each read, from the reader back to the producer.
+    """
+    (ii, times), start = schedule, min(schedule.times)
+    reads = [edge for edge in reversed(graph.edges) if edge.kind == "register"]
+    if any(edge.latency > delta * ii for edge in reads):
+        return None
+    limits = [Edge(edge.target, edge.source, 0, delta - edge.distance) for edge in reads]
+    rows = [(time - start) % ii for time in times]
+    return staged(graph.edges + limits, ii, rows, horizon=max(times) - start + ii)
 
 
 def _tightened(graph: Graph, schedule: Schedule) -> Schedule:

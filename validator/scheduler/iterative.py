@@ -33,7 +33,7 @@ def _hardest_first(graph: Graph, ii: int, by_height: list[int], depth: dict[int,
     for retry in range(max(1, min(_RETRIES, _RETRIED_NODES // len(by_height)))):
         first = sorted(on_cycle, key=lambda node: random.uniform(0, 2 * retry) - height[node])
         if found := _attempt(relaxed, graph.cyclic, ii, first + rest, floor):
-            return staged(graph, ii, [time % ii for time in found.times])
+            return staged(graph.edges, ii, [time % ii for time in found.times])
     return None
 
 

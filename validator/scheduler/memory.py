@@ -35,13 +35,17 @@ def conflicts(accesses: Sequence[Access], pointer_width: int) -> Iterator[Confli
     # A stride that could wrap around memory within one pipeline counts as unknown.
     longest = (1 << pointer_width - 2) // MAX_STAGES
     accesses = [a if abs(a.stride or 0) <= longest else a._replace(stride=None) for a in accesses]
-    families: dict[object, list[Access]] = {}
+    # Addresses that differ by a constant can meet only in bytes that are equal modulo their stride.
+    lanes: dict[object, list[Access]] = {}
     for access in accesses:
-        families.setdefault(access.address.terms, []).append(access)
-    for family in families.values():
-        stores = [access for access in family if access.is_store]
-        for first in family:
-            for second in family if first.is_store else stores:
+        period, start = abs(access.stride or 1 << pointer_width), access.address.constant
+        for lane in {byte % period for byte in range(start, start + access.size)}:
+            lanes.setdefault((access.address.terms, lane), []).append(access)
+    # The bytes of one element have the same accesses, and need one look.
+    for lane_accesses in {tuple(each.node for each in lane): lane for lane in lanes.values()}.values():
+        stores = [access for access in lane_accesses if access.is_store]
+        for first in lane_accesses:
+            for second in lane_accesses if first.is_store else stores:
                 distance = _distance(first, second, pointer_width)
                 if distance is not None and not _apart(first, second):
                     yield Conflict(first, second, distance, True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from math import inf
 from typing import NamedTuple
 
 from validator.scheduler.graph import Edge, Graph
@@ -104,28 +105,30 @@ class Table:
         ]
 
 
-def staged(graph: Graph, ii: int, rows: list[int]) -> Schedule:
-    """Each node in its row, at the earliest stage that its dependences allow."""
+def staged(edges: list[Edge], ii: int, rows: list[int], horizon: float = inf) -> Schedule | None:
+    """Each node in its row, at the earliest stage that the edges allow. None if that is past `horizon`."""
     times = list(rows)
     for _ in range(len(rows) + 1):
         settled = True
-        for source, target, latency, distance, _kind in graph.edges:
+        for source, target, latency, distance, _kind in edges:
             if (earliest := times[source] + latency - ii * distance) > times[target]:
                 times[target], settled = earliest + (rows[target] - earliest) % ii, False
+        if max(times) > horizon:
+            break
         if settled:
             return Schedule(ii, times)
-    raise AssertionError("the rows break a recurrence")
+    return None
 
 
 def lowest_ii(attempt: Callable[[int], Schedule | None], least: int, known: Schedule) -> Schedule:
     """The best of `known` and the attempts from `least` up.
 
-    After a few steps of one the steps double, and bisection comes back, so that a large loop far from
-    its MII takes few attempts.
+    After a few small steps the steps double, and bisection comes back, so that a large loop far from
+    its MII takes few attempts. A small step is one cycle, or half a percent of a long II.
     """
-    failed, failures = least - 1, 0
-    while failed + 1 < known.ii:
-        ii = failed + min(1 << max(failures - 3, 0), (known.ii - failed) // 2)
+    failed, failures, step = least - 1, 0, 1 + least // 200
+    while failed + step < known.ii:
+        ii = failed + min(step << max(failures - 3, 0), (known.ii - failed) // 2)
         found = attempt(ii)
         if found:
             known = found

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from validator.scheduler.bounds import ceiling
+from validator.scheduler.bounds import ceiling, recurrence_mii
 from validator.scheduler.graph import Graph
 from validator.scheduler.table import Schedule, Table, lowest_ii
 
@@ -22,35 +22,45 @@ class Window(NamedTuple):
 
 def slide(graph: Graph, listed: Schedule) -> list[Window]:
     """Every distinct position, each in time linear in the graph."""
-    return [Window(start, _window_mii(graph, listed, start)) for start in sorted(set(listed.times))]
+    order = _in_time_order(listed)
+    into = [[(edge.source, edge.latency, edge.distance) for edge in edges] for edges in graph.into]
+    least = max((recurrence_mii([edge]) for edge in graph.edges if edge.source == edge.target), default=1)
+    ahead = [0] * len(order)  # 1 for the nodes that the window takes from the second iteration
+    windows: list[Window] = []
+    for cut, node in enumerate(order):
+        if not windows or listed.times[node] != windows[-1].start:
+            mii = _window_mii(into, order[cut:] + order[:cut], ahead)
+            windows.append(Window(listed.times[node], max(mii, least)))
+        ahead[node] = 1
+    return windows
 
 
 def best_window(windows: list[Window]) -> Window:
     return min(windows, key=lambda window: window.mii)
 
 
-def _contents(listed: Schedule, start: int) -> tuple[list[int], list[bool]]:
-    """The nodes in the window's order, and for each node whether it is the second iteration's."""
-    ahead = [time < start for time in listed.times]
-    return sorted(range(len(ahead)), key=lambda node: (ahead[node], listed.times[node])), ahead
+def _in_time_order(listed: Schedule) -> list[int]:
+    return sorted(range(len(listed.times)), key=listed.times.__getitem__)
 
 
-def _window_mii(graph: Graph, listed: Schedule, start: int) -> int:
-    order, ahead = _contents(listed, start)
+def _window_mii(into: list[list[tuple[int, int, int]]], order: list[int], ahead: list[int]) -> int:
+    """Pack the window as early as its own dependences allow, and see how far apart the others keep it."""
     steps = [0] * len(order)
     carried = []
     for node in order:
-        for source, _, latency, distance, _ in graph.into[node]:
-            if windows := distance + ahead[source] - ahead[node]:
+        step, own = 0, ahead[node]
+        for source, latency, distance in into[node]:
+            if windows := distance + ahead[source] - own:
                 carried.append((source, node, latency, windows))
-            elif steps[source] + latency > steps[node]:
-                steps[node] = steps[source] + latency
-    carried += [edge[:4] for edge in graph.edges if edge.source == edge.target]
+            elif steps[source] + latency > step:
+                step = steps[source] + latency
+        steps[node] = step
     return max((ceiling(steps[a] + latency - steps[b], far) for a, b, latency, far in carried), default=1)
 
 
 def window_schedule(graph: Graph, listed: Schedule, window: Window, mii: int) -> Schedule:
-    order, ahead = _contents(listed, window.start)
+    ahead = [time < window.start for time in listed.times]
+    order = sorted(_in_time_order(listed), key=ahead.__getitem__)
 
     def attempt(ii: int) -> Schedule | None:
         """Where overlapped iterations want one port or unit, the later operation waits for a hole."""

@@ -1,20 +1,27 @@
 """Proves a software-pipelined loop equal to its original, or shows the input on which it is not."""
 
 from validator.api import validate, validate_schedule
+from validator.batch import validate_all
 from validator.frontends.rtl import parse, show
 from validator.ir import InputError, Source
-from validator.result import Condition, Counterexample, LoopProof, Result, Verdict
+from validator.pairs import find_pairs
+from validator.result import Blame, Condition, Counterexample, LoopProof, Place, Precondition, Result, Verdict
 
 __all__ = [
+    "Blame",
     "Condition",
     "Counterexample",
     "InputError",
     "LoopProof",
+    "Place",
+    "Precondition",
     "Result",
     "Source",
     "Verdict",
+    "find_pairs",
     "parse",
     "show",
     "validate",
+    "validate_all",
     "validate_schedule",
 ]

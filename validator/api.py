@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
@@ -16,12 +17,13 @@ from validator.frontends.problem import Problem, Reading, Unchanged, Unit
 from validator.frontends.rtl import parse, parse_declarations
 from validator.ir import Declarations, InputError, Loop, Pipeline, Program, Source, Statement
 from validator.ir.link import believe
-from validator.result import Result, worst
+from validator.result import Result, failed, worst
 
 if TYPE_CHECKING:
     from validator.certificate import Certificate
+    from validator.report.page import Page
 
-DEFAULT_TIMEOUT = 60.0
+DEFAULT_TIMEOUT, LONGEST_TIMEOUT = 60.0, 1e6
 FORMATS = {".rtl": "rtl", ".mir": "mir", ".s": "asm"}
 Given = Program | Source | str | os.PathLike[str]
 """IR, a named text, RTL text, or a path. A string is text if it has a line break, and otherwise a path."""
@@ -44,29 +46,43 @@ def validate(
     arch: str | None = None,
     include: Iterable[str] = (),
     define: Iterable[str] = (),
+    diagnose: bool = True,
+    html: str | os.PathLike[str] | None = None,
 ) -> Result:
     """Prove `pipelined` equal to `original`, or find an input on which it is not.
 
     The keywords are the command's options. `timeout` is in seconds, for the whole pair.
     """
-    started, clock = time.perf_counter(), Clock(timeout)
+    started, names = time.perf_counter(), names_of(original, pipelined)
+    page = None
     try:
+        if html is not None:
+            from validator.report.page import Page
+
+            page = Page(html, names)
         if not timeout > 0:
             raise InputError(f"the timeout must be a positive number of seconds, not {timeout}")
-        reading = Reading(
-            declarations(assume, noalias, out), dict(functions or {}), arch, tuple(include), tuple(define)
-        )
-        settings = Settings(solver_only, explain)
+        clock = Clock(min(timeout, LONGEST_TIMEOUT))
+        reading = make_reading(assume, noalias, out, functions, arch, include, define)
         given = load(original, "<original>"), load(pipelined, "<pipelined>")
         record = _certificate(certificate, *given)
-        result = _combine([_judge(unit, clock, settings, record) for unit in read(*given, reading)])
+        units, settings = read(*given, reading), Settings(solver_only, explain)
+        judge = _Judge(given, reading, clock, settings, diagnose, record, page, several=len(units) > 1)
+        result = _combine([judge(unit) for unit in units])
         if record and result:
             record.write(result)
     except InputError as error:
-        result = Result("error", reason=str(error), error=error)
-    names = {"original": _name(original, "<original>"), "pipelined": _name(pipelined, "<pipelined>")}
-    functions_named = tuple(replace(each, **names) for each in result.functions)  # type: ignore[arg-type]
-    return replace(result, **names, seconds=time.perf_counter() - started, functions=functions_named)  # type: ignore[arg-type]
+        result = failed(error)
+    named = tuple(replace(each, original=names[0], pipelined=names[1]) for each in result.functions)
+    result = replace(
+        result, original=names[0], pipelined=names[1], seconds=time.perf_counter() - started, functions=named
+    )
+    try:
+        if page:
+            page.write(result)
+    except InputError as error:
+        return failed(error, *names)
+    return result
 
 
 def validate_schedule(
@@ -84,6 +100,7 @@ def validate_schedule(
     noalias: Names = (),
     timeout: float = DEFAULT_TIMEOUT,
     explain: bool = False,
+    diagnose: bool = True,
 ) -> Result:
     """Validate B, P, S, E, μ, δ and θ as a scheduler has them, each part as RTL text or as IR.
 
@@ -93,10 +110,12 @@ def validate_schedule(
         parts = {"B": body, "P": prolog, "S": steady, "E": epilog}
         b, p, s, e = (_statements(part, f"<{name}>") for name, part in parts.items())
     except InputError as error:
-        return Result("error", "<original>", "<pipelined>", reason=str(error), error=error)
+        return failed(error, "<original>", "<pipelined>")
     loop = Loop(index, bound, b)
     pair = Program([loop]), Program([Pipeline(index, bound, mu, delta, p, s, e), loop])
-    return validate(*pair, assume=assume, noalias=noalias, out=theta, timeout=timeout, explain=explain)
+    return validate(
+        *pair, assume=assume, noalias=noalias, out=theta, timeout=timeout, explain=explain, diagnose=diagnose
+    )
 
 
 def _statements(part: str | Sequence[Statement], name: str) -> Sequence[Statement]:
@@ -126,6 +145,19 @@ def declarations(assume: str | Iterable[str], noalias: Names, out: Names | None)
     return declared
 
 
+def make_reading(
+    assume: str | Iterable[str],
+    noalias: Names,
+    out: Names | None,
+    functions: Mapping[str, str] | None,
+    arch: str | None,
+    include: Iterable[str],
+    define: Iterable[str],
+) -> Reading:
+    folders, macros = ((each,) if isinstance(each, str) else tuple(each) for each in (include, define))
+    return Reading(declarations(assume, noalias, out), dict(functions or {}), arch, folders, macros)
+
+
 def _is_path(given: Given) -> bool:
     return isinstance(given, os.PathLike) or (
         isinstance(given, str) and "\n" not in given and "\r" not in given
@@ -136,6 +168,10 @@ def _name(given: Given, default: str) -> str:
     if isinstance(given, (Program, Source)):
         return given.name if isinstance(given, Source) else given.source.name
     return os.fspath(given) if _is_path(given) else default
+
+
+def names_of(original: Given, pipelined: Given) -> tuple[str, str]:
+    return _name(original, "<original>"), _name(pipelined, "<pipelined>")
 
 
 def load(given: Given, default_name: str) -> Program | Source:
@@ -181,21 +217,55 @@ def _certificate(
     return Certificate(folder, original, pipelined)
 
 
-def _judge(unit: Unit, clock: Clock, settings: Settings, record: Certificate | None) -> Result:
-    if isinstance(unit, Problem):
-        decision = Decision(unit, clock, settings)
-        result = decision.result()
-        if record and result:
-            record.add(decision)
-        return replace(result, function=unit.function) if unit.function else result
-    if isinstance(unit, Unchanged):
-        return Result("valid", reason="the function is the same in both files", function=unit.function)
-    return Result(
-        "unknown",
-        reason=unit.reason,
-        advice="only code that the front end models can be judged",
-        function=unit.function,
-    )
+@dataclass(frozen=True)
+class _Judge:
+    """Gives the verdict on each unit of one pair."""
+
+    given: tuple[Program | Source, Program | Source]
+    reading: Reading
+    clock: Clock
+    settings: Settings
+    diagnose: bool
+    record: Certificate | None
+    page: Page | None
+    several: bool
+
+    def __call__(self, unit: Unit) -> Result:
+        if isinstance(unit, Problem):
+            return self._decide(unit)
+        if isinstance(unit, Unchanged):
+            return Result("valid", reason="the function is the same in both files", function=unit.function)
+        advice = "only code that the front end models can be judged"
+        return Result("unknown", reason=unit.reason, advice=advice, function=unit.function)
+
+    def _decide(self, problem: Problem) -> Result:
+        started = time.perf_counter()
+        decision = Decision(problem, self.clock, self.settings)
+        result = replace(decision.result(), function=problem.function)
+        if self.record and result:
+            self.record.add(decision)
+        if self.diagnose and result.verdict == "invalid":
+            from validator.diagnose.diagnosis import diagnose
+
+            spent = time.perf_counter() - started
+            result = diagnose(
+                result, decision, format_of(self.given[0]), partial(self._reread, problem), spent
+            )
+        if self.page:
+            self.page.add(decision)
+        return result
+
+    def _reread(self, problem: Problem, assume: Sequence[str], noalias: Sequence[str]) -> Problem:
+        more = declarations(assume, noalias, None)
+        if format_of(self.given[0]) == "rtl":
+            return Problem(*believe(problem.original, problem.pipelined, more))
+        reading = replace(self.reading, declarations=self.reading.declarations | more)
+        if (name := problem.function) and self.several:
+            reading = replace(reading, functions={name: reading.functions.get(name, name)})
+        (unit,) = read(*self.given, reading)
+        if not isinstance(unit, Problem):
+            raise InputError("the function cannot be read with these declarations")
+        return unit
 
 
 def _combine(results: list[Result]) -> Result:
@@ -208,4 +278,6 @@ def _combine(results: list[Result]) -> Result:
         return replace(
             next(result for result in results if result.verdict == verdict), functions=tuple(results)
         )
-    return Result("valid", reason=f"all {len(results)} functions are valid", functions=tuple(results))
+    assumed = tuple(dict.fromkeys(each for result in results for each in result.assumed))
+    reason = f"all {len(results)} functions are valid"
+    return Result("valid", reason=reason, assumed=assumed, functions=tuple(results))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from validator.ir import InputError
 
@@ -12,40 +12,55 @@ _NAME = re.compile(r"(.*\.)(orig|piped|before|after)(\.(?:rtl|mir|s))", re.IGNOR
 _ROLES = {role: roles for roles in (("orig", "piped"), ("before", "after")) for role in roles}
 
 
-def find_pairs(paths: Iterable[str]) -> list[tuple[str, str] | InputError]:
+def find_pairs(
+    paths: Iterable[str | os.PathLike[str]] | str | os.PathLike[str],
+    present: Callable[[str], bool] = os.path.exists,
+    absence: str = "is missing",
+) -> list[tuple[str, str] | InputError]:
     """Each pair once, in the order of the paths. A file without its partner is an error in its place."""
     found: dict[object, tuple[str, str] | InputError] = {}
-    for path in paths:
-        files = sorted(_files_in(path)) if os.path.isdir(path) else [path]
-        if not files:
+    for given in [paths] if isinstance(paths, (str, os.PathLike)) else paths:
+        path, unread = os.fspath(given), list[OSError]()
+        files = sorted(_files_in(path, unread)) if os.path.isdir(path) else [path]
+        for error in unread:
+            found[error.filename] = InputError(
+                f"cannot read it: {str(error.strerror).lower()}", error.filename
+            )
+        if not (files or unread):
             found[path] = InputError(
                 "this folder holds no pairs (X.orig.EXT with X.piped.EXT, or .before with .after)", path
             )
         for file in files:
-            pair = _pair_of(file)
-            found.setdefault(file if isinstance(pair, InputError) else os.path.abspath(pair[0]), pair)
+            pair = _pair_of(file, present, absence)
+            found.setdefault(os.path.abspath(file if isinstance(pair, InputError) else pair[0]), pair)
     return list(found.values())
 
 
-def _files_in(folder: str) -> Iterator[str]:
-    for parent, folders, names in os.walk(folder):
+def _files_in(folder: str, unread: list[OSError]) -> Iterator[str]:
+    for parent, folders, names in os.walk(folder, onerror=unread.append):
         folders[:] = [name for name in folders if not name.startswith(".")]
         yield from (
             os.path.join(parent, name) for name in names if _NAME.fullmatch(name) and not name.startswith(".")
         )
 
 
-def _pair_of(file: str) -> tuple[str, str] | InputError:
+def pair_names(file: str) -> tuple[str, str] | None:
+    """The original and the pipelined file of the pair that a name belongs to."""
     parts = _NAME.fullmatch(file)
-    if not os.path.exists(file):
-        return InputError("cannot read it: no such file or directory", file)
     if not parts:
-        return InputError(
-            "the name must be X.orig.EXT, X.piped.EXT, X.before.EXT or X.after.EXT, for .rtl, .mir or .s",
-            file,
-        )
+        return None
     stem, role, extension = parts.groups()
     cased = str.upper if role.isupper() else str.title if role.istitle() else str.lower
-    original, pipelined = (stem + cased(each) + extension for each in _ROLES[role.lower()])
-    missing = [name for name in (original, pipelined) if not os.path.exists(name)]
-    return InputError(f"its partner {missing[0]} is missing", file) if missing else (original, pipelined)
+    first, second = _ROLES[role.lower()]
+    return stem + cased(first) + extension, stem + cased(second) + extension
+
+
+def _pair_of(file: str, present: Callable[[str], bool], absence: str) -> tuple[str, str] | InputError:
+    if not os.path.exists(file):
+        return InputError("cannot read it: no such file or directory", file)
+    pair = pair_names(file)
+    if pair is None:
+        rule = "the name must be X.orig.EXT, X.piped.EXT, X.before.EXT or X.after.EXT, for .rtl, .mir or .s"
+        return InputError(rule, file)
+    missing = [name for name in pair if name != file and not present(name)]
+    return InputError(f"its partner {missing[0]} {absence}", file) if missing else pair

@@ -2,34 +2,39 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import TextIO
 
 from validator.ir import InputError
-from validator.result import Counterexample, LoopProof, Result
+from validator.result import Blame, Counterexample, LoopProof, Precondition, Result
 
 Line = list[tuple[str, str]]
 """Pieces of text, each with a style. No text is ever read as markup."""
 STYLES = {"valid": "bold green", "invalid": "bold red", "error": "bold red", "unknown": "bold yellow"}
 _STATUS_STYLES = {"holds": "green", "open": "red"}
-_INPUT_LINES, _WIDTH = 6, 100
+_INPUT_LINES, _WIDTH = 4, 100
 
 
 def write(lines: Iterable[Line], file: TextIO) -> None:
-    lines = [[(_printable(text), style) for text, style in line] for line in lines]
     if file.isatty():
         from rich.console import Console
         from rich.text import Text
 
         console = Console(file=file, soft_wrap=True)
         for line in lines:
-            console.print(Text.assemble(*line))
+            console.print(Text.assemble(*[(printable(text), style) for text, style in line]))
     else:
-        file.writelines("".join(text for text, _ in line) + "\n" for line in lines)
+        file.write(plain(lines))
     file.flush()
 
 
-def _printable(text: str) -> str:
+def plain(lines: Iterable[Line]) -> str:
+    return "".join(printable("".join(text for text, _ in line)) + "\n" for line in lines)
+
+
+def printable(text: str) -> str:
+    """Without control characters, which could steer a terminal or spoil XML."""
     return (
         text
         if text.isprintable()
@@ -51,21 +56,23 @@ def result_lines(result: Result) -> Iterator[Line]:
         yield from error_lines(result.error)
         return
     yield [(f"{result.original} → {result.pipelined}", "bold")]
-    for each in result.functions or (result,):
+    for each in result.parts:
         if each.function:
             yield [(f"function {each.function}", "bold")]
         for loop in each.loops:
-            yield from _loop_lines(loop)
+            yield from loop_lines(loop)
         yield from verdict_lines(each)
     if result.functions:
-        good = sum(each.verdict == "valid" for each in result.functions)
-        yield [
-            (result.verdict, STYLES[result.verdict]),
-            (f": {good} of {len(result.functions)} functions are valid", ""),
-        ]
+        yield [(result.verdict, STYLES[result.verdict]), (f": {headline(result)}", "")]
 
 
-def _loop_lines(loop: LoopProof) -> Iterator[Line]:
+def headline(result: Result) -> str:
+    if not result.functions:
+        return result.reason
+    return f"{sum(map(bool, result.functions))} of {len(result.functions)} functions are valid"
+
+
+def loop_lines(loop: LoopProof) -> Iterator[Line]:
     shape = f": μ = {loop.mu}, δ = {loop.delta}" if loop.mu is not None else ""
     yield [(f"loop at line {loop.line}{shape}", "")]
     for name, lines in loop.alphas.items():
@@ -79,16 +86,40 @@ def _loop_lines(loop: LoopProof) -> Iterator[Line]:
 
 def verdict_lines(result: Result) -> Iterator[Line]:
     yield [(result.verdict, STYLES[result.verdict]), (f": {result.reason}", "")]
+    yield from detail_lines(result)
+
+
+def detail_lines(result: Result) -> Iterator[Line]:
+    if result.blame:
+        yield from _blame_lines(result.blame)
     if result.counterexample:
         yield from _counterexample_lines(result.counterexample)
-    if result.assumed:
-        yield _field("assumed", "; ".join(result.assumed))
+    if result.precondition:
+        yield from _precondition_lines(result.precondition)
+    if result.verdict == "valid":
+        yield _field("assumed", "; ".join(result.assumed) or "nothing")
     if result.advice:
         yield _field("hint", result.advice)
 
 
-def _field(name: str, text: str) -> Line:
-    return [(f"  {name:<9}", "dim"), (text, "")]
+def _field(name: str, text: str, style: str = "") -> Line:
+    return [(f"  {name:<9}", "dim"), (text, style)]
+
+
+def _blame_lines(blame: Blame) -> Iterator[Line]:
+    if blame.pipelined:
+        yield [*_field("blame", f"{blame.pipelined}: "), (blame.pipelined.text[:_WIDTH], "bold")]
+    k = f" (here k = {blame.iteration})" if re.search(r"iteration k\b", blame.message) else ""
+    subject = "" if blame.pipelined else "the pipelined program "
+    yield [*_field("" if blame.pipelined else "blame", subject + blame.message, "red"), (k, "dim")]
+    if blame.original:
+        yield [*_field("original", f"{blame.original}: "), (blame.original.text[:_WIDTH], "bold")]
+
+
+def _precondition_lines(precondition: Precondition) -> Iterator[Line]:
+    caveat = "" if precondition.weakest else "; something weaker may do"
+    yield _field("needs", f"proved valid with this added to the original, if its callers keep to it{caveat}:")
+    yield from (_field("", line, "bold green") for line in precondition.lines)
 
 
 def _counterexample_lines(counterexample: Counterexample) -> Iterator[Line]:
@@ -115,10 +146,13 @@ def brief_lines(result: Result) -> Iterator[Line]:
     if result.error:
         yield from error_lines(result.error)
         return
-    yield [(f"{result.verdict:<8}", STYLES[result.verdict]), (result.pipelined, "")]
-    for each in result.functions or (result,):
-        if each.verdict != "valid":
-            yield _field("function", each.function) if each.function else _field("cause", each.reason)
-            if each.function:
-                yield _field("cause", each.reason)
-            yield from list(verdict_lines(each))[1:]
+    head = [(f"{result.verdict:<8}", STYLES[result.verdict]), (result.pipelined, "")]
+    if result:
+        yield [*head, (f"  [{'; '.join(result.assumed) or 'nothing assumed'}]", "dim")]
+        return
+    yield head
+    for each in result.parts:
+        if not each:
+            yield from [_field("function", each.function)] if each.function else []
+            yield _field("cause", each.reason)
+            yield from detail_lines(each)

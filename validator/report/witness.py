@@ -6,6 +6,7 @@ from collections import Counter
 from itertools import groupby
 
 from validator.ir import floats
+from validator.ir.interpreter import Run
 from validator.ir.link import Pair
 from validator.ir.operations import signed
 from validator.ir.program import Load, Store
@@ -14,6 +15,8 @@ from validator.search.counterexample import Witness
 from validator.search.inputs import Inputs
 from validator.search.replay import Trial
 from validator.search.shape import Shape
+
+_LOWEST_ARRAY = 0x800  # below it, a pointer that steers a loop reads better as a count
 
 
 def show_value(value: int, width: int, floating: bool = False) -> str:
@@ -29,18 +32,27 @@ def show_value(value: int, width: int, floating: bool = False) -> str:
     return str(small) if abs(small) < 1 << 20 else hex(value)
 
 
-def count_trips(trial: Trial, original: Shape) -> int:
+def count_trips(ran: Run, original: Shape) -> int:
     """How often the body of the original's busiest loop ran."""
-    runs = Counter(trial.original.blocks)
+    runs = Counter(ran.blocks)
     blocks = original.cfg.blocks
     bodies = [max(loop.blocks, key=lambda n: (len(blocks[n].code), n)) for loop in original.loops.values()]
     return max((runs[number] for number in bodies), default=0)
 
 
-class _Names:
+class Names:
+    """Speaks of one input's addresses and counts by the registers that hold them."""
+
     def __init__(self, pair: Pair, trial: Trial, inputs: Inputs) -> None:
+        counts = [name for name in inputs.steering if name not in inputs.pointers]
+        self._counts = {name: value for name in counts if (value := trial.start.registers[name])}
         self._bases = {name: trial.start.registers[name] for name in inputs.pointers}
         self._width = pair.original.pointer_width
+
+    def when(self, trips: int) -> str:
+        if list(self._counts.values()) == [trips]:
+            return f"when {next(iter(self._counts))} = {trips}"
+        return f"with {trips} trip{'s' * (trips != 1)}"
 
     def address(self, address: int) -> str:
         """An address from the nearest pointer."""
@@ -54,7 +66,7 @@ class _Names:
         return f"[{name} {'-' if offset < 0 else '+'} {abs(offset)}]" if offset else f"[{name}]"
 
 
-def _difference(pair: Pair, witness: Witness, names: _Names, inputs: Inputs) -> str:
+def _difference(pair: Pair, witness: Witness, names: Names, inputs: Inputs) -> str:
     kind, register, address, width, expected, found, line = witness.difference
     place = f"line {line}" if line else "the pipelined program"
     if kind in ("register", "memory"):
@@ -65,10 +77,12 @@ def _difference(pair: Pair, witness: Witness, names: _Names, inputs: Inputs) -> 
         ]
         floating = register in inputs.floats or any(store.floating for store in stores[: kind == "memory"])
         what = register or f"{names.address(address)} ({address:#x})"
-        values = [show_value(value, width, floating) for value in (found, expected)]
-        return f"{what} is {values[0]}, but the original gives {values[1]}" + (
-            f" (stored on line {line})" if line else ""
-        )
+        values = [
+            hex(value) if register in inputs.pointers else show_value(value, width, floating)
+            for value in (found, expected)
+        ]
+        stored = f" (stored on line {line})" if line else ""
+        return f"{what} is {values[0]}{stored}, but the original gives {values[1]}"
     span = f"{width // 8} byte{'s' * (width > 8)} at {names.address(address)} ({address:#x})"
     return {
         "unmapped": f"{place} touches {span}, outside what the original touches",
@@ -81,13 +95,13 @@ def _difference(pair: Pair, witness: Witness, names: _Names, inputs: Inputs) -> 
 
 def describe(pair: Pair, witness: Witness, inputs: Inputs, original: Shape) -> Counterexample:
     trial, start = witness.trial, witness.trial.start
-    names = _Names(pair, trial, inputs)
+    names = Names(pair, trial, inputs)
     order = dict.fromkeys(
         [*inputs.steering, *inputs.pointers, *[name for name, value in start.registers.items() if value]]
     )
     shown = {
         name: hex(start.registers[name])
-        if name in inputs.pointers and name not in inputs.steering
+        if name in inputs.pointers and start.registers[name] >= _LOWEST_ARRAY
         else show_value(start.registers[name], pair.widths[name], name in inputs.floats)
         for name in order
     }
@@ -112,7 +126,7 @@ def describe(pair: Pair, witness: Witness, inputs: Inputs, original: Shape) -> C
         {name: start.registers[name] for name in order},
         memory,
         _difference(pair, witness, names, inputs),
-        count_trips(trial, original),
+        count_trips(trial.original, original),
         tuple((name, position, args, value) for (name, position, _, args), value in meanings.items()),
         witness.rests_on_opaque,
         witness.replayed,

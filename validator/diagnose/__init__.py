@@ -1,0 +1,1 @@
+"""Explains a verdict that is already settled. Nothing here can change one."""

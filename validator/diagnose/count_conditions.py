@@ -1,0 +1,67 @@
+"""From the counts on which two programs agreed and differed, guesses conditions that admit the first."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from validator.diagnose.counts import Count, Experiments, agrees
+
+_FINEST_STRIDE = 16
+Spelling = Callable[[str, int], str]
+"""How a declaration names a register, or so many of its lowest bits."""
+
+
+def conditions(experiments: Experiments, count: Count, spell: Spelling) -> Iterator[tuple[str, ...]]:
+    """Lists of assumptions, the weakest first. There are none if the count does not matter."""
+    stride, long = count.dial.stride, experiments.long * count.dial.stride
+    # A loop that tests with `<` also ends on counts that its stride does not divide.
+    step = 1 if stride <= _FINEST_STRIDE and experiments.trial(count.dial, long + 1) else stride
+    tried = range(-stride, long + 2 * (experiments.period + 1) * stride, step)
+    good = {each: agrees(trial) for each in tried if (trial := experiments.trial(count.dial, each))}
+    longs = {each: agreed for each, agreed in good.items() if each >= long}
+    if all(good.values()) or not any(longs.values()):
+        return
+    modulus = _period(longs, step)
+    if modulus > (experiments.period + 1) * stride:  # no pattern: it was the data that decided
+        return
+    remainders, others = ({each % modulus for each in longs if longs[each] is kind} for kind in (True, False))
+    short = [each for each in good if not good[each] and (each < 0 or each % modulus in remainders)]
+    least = min(each for each in good if each > max(short, default=0) and each % modulus in remainders)
+
+    high, low = spell(count.high, count.bits), count.low and spell(count.low, count.bits)
+    value, factor = (f"{high} - {low}", f"({high} - {low})") if low else (high, high)
+    positive = f"{high} > {low or 0}"
+    main = [positive if least == 1 else f"{value} >= {least}"] if short else []
+    if others and len(remainders) <= len(others):
+        tests = [f"{factor} % {modulus} == {each}" for each in sorted(remainders)]
+        main.append(f"({' || '.join(tests)})" if len(tests) > 1 else tests[0])
+    else:
+        main += [f"{factor} % {modulus} != {each}" for each in sorted(others)]
+
+    def is_covered(each: int) -> bool:
+        return each >= (least if short else 0) and each % modulus in remainders
+
+    exceptions = [each for each in good if good[each] and not is_covered(each)]
+    ways = [f"{value} == {each}" for each in exceptions if each >= 0]
+    if exceptions and exceptions[0] < 0:
+        sign = "<=" if good.get(0, True) else "<"
+        ways = [f"{high} {sign} {low or 0}", *ways[0 in exceptions :]]
+    if len(ways) > 2 and exceptions[0] < 0 and not others and step == stride and len(short) < len(ways):
+        yield tuple(f"{value} != {each}" for each in short)
+    if ways and main:
+        yield (" || ".join([*ways, " && ".join(main)]),)
+    yield tuple(main)
+    # The difference may have wrapped around, and a negative count has remainders too.
+    ordered = tuple(dict.fromkeys((positive, *main)))
+    if (low or not short) and positive not in main:
+        yield ordered
+    if low:
+        yield (f"{low} >= 0", *ordered)
+
+
+def _period(outcomes: dict[int, bool], step: int) -> int:
+    def repeats(period: int) -> bool:
+        seen: dict[int, bool] = {}
+        return all(seen.setdefault(count % period, agreed) == agreed for count, agreed in outcomes.items())
+
+    return next(filter(repeats, range(step, max(outcomes) + 2 * step, step)))

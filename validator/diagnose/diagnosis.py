@@ -1,0 +1,28 @@
+"""Adds the blame and the missing precondition to an `invalid`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from validator.core.solver import Clock, OutOfTime
+from validator.decide import Decision
+from validator.diagnose.blame import find_blame
+from validator.diagnose.precondition import Reread, find_precondition
+from validator.result import Result
+
+_SHARE, _LEAST_SECONDS, _VERDICTS = 0.25, 3.0, 8
+
+
+def diagnose(result: Result, decision: Decision, form: str, reread: Reread, spent: float) -> Result:
+    """The search may take a few times the `spent` seconds of the verdict, within a share of the time left."""
+    assert decision.witness
+    try:
+        left = decision.prover.solver.clock.left()
+        result = replace(result, blame=find_blame(decision, decision.witness))
+        clock = Clock(min(_SHARE * left, max(_LEAST_SECONDS, _VERDICTS * spent)))
+        return replace(result, precondition=find_precondition(decision, form, reread, clock))
+    except OutOfTime:
+        return result
+    except Exception as error:  # the counterexample stands, whatever goes wrong in explaining it
+        note = f"internal error while explaining this verdict, which stands: {type(error).__name__}: {error}"
+        return replace(result, advice="; ".join(filter(None, (result.advice, note))))

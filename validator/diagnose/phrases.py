@@ -1,0 +1,110 @@
+"""The words and places that a blame is made of."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from validator.diagnose.dataflow import Dataflow, Value, is_users
+from validator.frontends.rtl.printer import show_statement
+from validator.ir.program import Program, Statement
+from validator.report.witness import Names, count_trips, show_value
+from validator.result import Blame, BlameKind, Place
+
+if TYPE_CHECKING:
+    from validator.decide import Decision
+    from validator.search.replay import Trial
+
+_TRAILER = re.compile(r"(//|/\*| :: ).*")  # a comment, or MIR's description of memory
+
+
+def place(program: Program, line: int, statement: Statement | None = None) -> Place:
+    text = _TRAILER.sub("", program.source.line(line))
+    text = " ".join(
+        (text if program.source.name.lower().endswith((".s", ".mir")) else text.partition("#")[0]).split()
+    )
+    return Place(program.source.name, line, text or (show_statement(statement) if statement else ""))
+
+
+def times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count} times")
+
+
+def register_read(operand: Value) -> str:
+    """The user's register from which an instruction took this operand, if it took it from one."""
+    return next((each.register for each in operand.copies() if is_users(each.register)), "")
+
+
+class Phrases:
+    def __init__(self, decision: Decision, trial: Trial, original: Dataflow, pipelined: Dataflow) -> None:
+        self.pair, self.original, self.pipelined = decision.pair, original, pipelined
+        self._names = Names(self.pair, trial, decision.hunter.inputs)
+        self._floats = decision.hunter.inputs.floats
+        self.trips = count_trips(trial.original, decision.shapes[0])
+        self.when = self._names.when(self.trips)
+
+    def blame(
+        self,
+        kind: BlameKind,
+        message: str,
+        culprit: Value | None,
+        counterpart: Value | None,
+        related: Iterable[int] = (),
+    ) -> Blame:
+        here, there = (
+            place(program, value.line, value.instruction) if value and value.instruction else None
+            for program, value in ((self.pair.pipelined, culprit), (self.pair.original, counterpart))
+        )
+        iteration = self.original.iteration(counterpart) if counterpart else None
+        lines = dict.fromkeys(filter(None, related))
+        return Blame(kind, message, here, there, iteration, tuple(lines))
+
+    def at(self, access: Value) -> str:
+        return self._names.address(access.address)
+
+    def number(self, value: Value) -> str:
+        floating = getattr(value.source.instruction, "floating", False) or value.register in self._floats
+        return show_value(value.bits, value.width, floating)
+
+    def iteration(self, value: Value, user: Value | None) -> str:
+        """The original's iteration that a value belongs to, from its user's k if they share a loop."""
+        own, users = self.original.round_of(value), user and self.original.round_of(user)
+        if own is None:
+            return ""
+        if not users or users[0] != own[0]:
+            return str(own[1])
+        distance = own[1] - users[1]
+        return f"k{distance:+}".replace("-", "−") if distance else "k"
+
+    def value(self, value: Value, user: Value | None) -> str:
+        """One of the original's values, or a literal or initial value of either program."""
+        if not value.instruction:
+            return f"the initial `{value.register}`" if value.register else self.number(value)
+        name, iteration = self.original.name(value), self.iteration(value, user)
+        if not iteration:
+            return f"`{name}` of line {value.line}" if name else f"the result of line {value.line}"
+        return f"{f'`{name}`' if name else f'line {value.line}'} of iteration {iteration}"
+
+    def other_operation(self, found: Value, expected: Value) -> Blame:
+        """The IR's opcodes are named only if they are the user's too."""
+        blame = self.blame("operation", "computes something else than the original", found, expected)
+        sides = ((found, blame.pipelined), (expected, blame.original))
+        if not all(place and value.kind.partition(":")[0] in place.text for value, place in sides):
+            return blame
+        return replace(
+            blame, message=f"computes `{found.kind}` where the original computes `{expected.kind}`"
+        )
+
+    def branch(self, block_runs: Iterable[int]) -> int:
+        """The line of the first conditional branch that ends one of these runs of a pipelined block, or 0."""
+        blocks, path = self.pipelined.shape.cfg.blocks, self.pipelined.run.blocks
+        return next((blocks[path[n]].branch_line for n in block_runs if blocks[path[n]].condition), 0)
+
+    def is_written_out(self, step: Value) -> bool:
+        """A front end puts some copies, such as those for PHIs, on a line that does not show them."""
+        source = self.pair.pipelined.source
+        return not (step.moved and source.name.lower().endswith(".mir")) or step.register in source.line(
+            step.line
+        )

@@ -1,0 +1,111 @@
+"""Which iteration each instruction works for, in a run that is chosen to show the pipeline at work."""
+
+from __future__ import annotations
+
+from collections import Counter
+from contextlib import suppress
+from itertools import groupby
+from typing import TYPE_CHECKING, NamedTuple
+
+from validator.core.solver import Clock, OutOfTime
+from validator.diagnose.counts import Experiments, innermost_loops
+from validator.diagnose.dataflow import Dataflow, Value
+from validator.diagnose.twins import MOST_STEPS, trace
+from validator.ir.cfg import is_temporary
+from validator.report.witness import Names, count_trips
+from validator.search.replay import Trial
+
+if TYPE_CHECKING:
+    from validator.decide import Decision
+
+_KERNEL_TRIPS, _SECONDS = 3, 5.0
+Round = tuple[int, int]
+"""An innermost loop's header, and a trip of it."""
+
+
+class Slot(NamedTuple):
+    """One run of one source instruction."""
+
+    line: int
+    works_for: Round | None
+    """In the original. Only the first time through each loop counts."""
+    runs_in: Round | None
+    """In its own program."""
+    counterpart: int
+    """The original's line, or 0."""
+
+
+class Timeline(NamedTuple):
+    when: str
+    original: list[Slot]
+    pipelined: list[Slot]
+
+
+def find_timeline(decision: Decision) -> Timeline | None:
+    """None if no input was found on which the original's loop runs, and ends soon."""
+    trial = _showcase(decision) or (decision.witness.trial if decision.witness else None)
+    if trial is None or trial.original.executed > MOST_STEPS:
+        return None
+    original, pipelined = trace(decision, trial)
+    firsts = _first_rounds(original)
+    when = Names(decision.pair, trial, decision.hunter.inputs).when(
+        count_trips(trial.original, original.shape)
+    )
+    return Timeline(when, _slots(original, firsts, True), _slots(pipelined, firsts, False))
+
+
+def _showcase(decision: Decision) -> Trial | None:
+    """The shortest run that goes round the kernel a few times and reaches the most code."""
+    shape, experiments = decision.shapes[1], Experiments(decision, Clock(_SECONDS))
+    kernel = max(innermost_loops(shape), key=shape.size, default=None)
+    blocks = shape.cfg.blocks
+    core = max(kernel.blocks, key=lambda number: len(blocks[number].code)) if kernel else 0
+
+    def merit(trial: Trial) -> tuple[int, int]:
+        runs = Counter(trial.pipelined.blocks)
+        return min(runs[core], _KERNEL_TRIPS), sum(len(blocks[number].code) for number in runs)
+
+    trials: list[Trial] = []
+    with suppress(OutOfTime):
+        dial = experiments.find_dial()
+        for trips in range(4, experiments.long + 4 * experiments.period + 16):
+            if trial := experiments.trial(dial, trips * dial.stride):
+                trials.append(trial)
+            good = sum(merit(each)[0] == _KERNEL_TRIPS for each in trials)
+            if good > experiments.period or (trial and not (dial.moving or experiments.inputs.ends_on_data)):
+                break
+    return max(trials, key=merit, default=None)
+
+
+def _first_rounds(flow: Dataflow) -> list[Round | None]:
+    """For each block run, its round, if it is in an innermost loop that has not been left before."""
+    headers, finished = {loop.header for loop in innermost_loops(flow.shape)}, set[int]()
+    rounds: list[Round | None] = []
+    for header, group in groupby(flow.rounds, key=lambda each: each[0] if each else -1):
+        rounds += [each if header in headers and header not in finished else None for each in group]
+        finished.add(header)
+    return rounds
+
+
+def _slots(flow: Dataflow, firsts: list[Round | None], is_original: bool) -> list[Slot]:
+    def counterpart(value: Value) -> Value | None:
+        if is_original:
+            return value
+        return value.twin or (value.source.twin or served.get(value.source) if value.is_data else None)
+
+    served: dict[Value, Value] = {}  # a step that the original lacks works for whatever reads it first
+    for value in reversed(() if is_original else flow.values):
+        if goal := value.twin or served.get(value):
+            served.update((operand.source, goal) for operand in value.operands)
+
+    headers, slots = {loop.header for loop in innermost_loops(flow.shape)}, []
+    steps = (value for value in flow.values if not is_temporary(value.register))
+    for (line, block_run), group in groupby(steps, key=lambda value: (value.line, value.block_run)):
+        best = max(
+            group, key=lambda each: (bool(counterpart(each)), each.is_access, not each.moved, each.is_data)
+        )
+        twin, own = counterpart(best), flow.rounds[block_run]
+        works_for = firsts[twin.block_run] if twin else None
+        runs_in = own if own and own[0] in headers else None
+        slots.append(Slot(line, works_for, runs_in, twin.line if twin and best.twin else 0))
+    return slots

@@ -37,6 +37,10 @@ class Settings:
     explain: bool = False
 
 
+class _Refuted(Exception):
+    """A witness turned up in the middle of a proof."""
+
+
 class Decision:
     """One problem's way to its verdict. Raises `InputError`."""
 
@@ -139,13 +143,25 @@ class Decision:
         )
 
     def _prove_flow(self, level: int) -> bool:
+        """Whether the attempt settles the pair, as a rule by proving it."""
         from validator.search.stepping import EXIT, Stuck
 
         self.prover.used.clear()
         explorer = self._explorer(level)
+
+        def glance(doubt: Stuck) -> None:
+            explorer.on_doubt = lambda doubt: None
+            if self._found(self.hunter.glance()):
+                raise _Refuted(doubt)
+
+        if not (level or self._blocks):
+            explorer.on_doubt = glance
         try:
             explorer.prove()
             explorer.proof.check()
+        except _Refuted as refuted:
+            self._attempts.append((explorer, refuted.args[0]))
+            return True
         except Open as failure:
             self._attempts.append((explorer, Stuck(explorer.proof.root, EXIT, failure)))
         except Stuck as stuck:

@@ -39,7 +39,7 @@ def is_test(operator: str) -> bool:
 
 
 def cast_width(operator: str) -> int | None:
-    cast = re.fullmatch(r"i([1-9]\d{0,2})", operator)
+    cast = re.fullmatch(r"i([1-9]\d{0,3})", operator)
     return int(cast[1]) if cast else None
 
 

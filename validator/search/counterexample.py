@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from validator.core.prover import Prover
@@ -24,7 +24,7 @@ from validator.search.stepping import Stuck
 _MOST_FUEL = 8_000_000  # instructions in one run of the original
 _MAX_OVERLAPS = 24  # tried for each trip count
 _SHRINKING_FUEL = 8_000  # instructions, beyond a few runs
-_STYLES: tuple[Style, ...] = ("small", "random", "tiny", "zero")
+_STYLES: tuple[Style, ...] = ("small", "random", "tiny", "zero", "extreme")
 
 
 class Witness(NamedTuple):
@@ -56,6 +56,11 @@ class Hunter:
         self.doubt = ""
         """Something suspicious that was seen but falls short of a counterexample."""
 
+    def glance(self) -> Witness | None:
+        """Try only the plainest inputs, until every loop has gone round."""
+        trials = takewhile(lambda _: not self.saw_every_loop, self._sweep(False, {}, vary=False))
+        return self._first(trials)
+
     def few_trips(self) -> Witness | None:
         """Try plain inputs, with ever more trips."""
         paths: dict[tuple[int, ...], tuple[dict[str, int], int]] = {}
@@ -67,14 +72,14 @@ class Hunter:
         return self._first(
             self._run(counts, trips, style, self._fuel(trips), seed)
             for counts, trips in islice(paths.values(), 12)
-            for seed, style in enumerate((*_STYLES[2:], *_STYLES[1:3]), 1)
+            for seed, style in enumerate((*_STYLES[1:], _STYLES[-1]), trips + 1)
         )
 
     def _fuel(self, trips: int) -> int:
         return 6 * self.inputs.size * (trips + 2) + 1000 if self.inputs.steering else _MOST_FUEL // 8
 
     def _sweep(
-        self, in_bytes: bool, paths: dict[tuple[int, ...], tuple[dict[str, int], int]]
+        self, in_bytes: bool, paths: dict[tuple[int, ...], tuple[dict[str, int], int]], vary: bool = True
     ) -> Iterator[Trial | None]:
         tried, misses = set(), Counter[int]()
         for trips in self._trip_counts():
@@ -87,17 +92,25 @@ class Hunter:
                 misses[way] += trial is None
                 if trial and (path := (*trial.original.blocks, *trial.pipelined.blocks)) not in paths:
                     paths[path] = counts, trips
-                    yield from self._variations(trial, counts, trips, self._fuel(trips))
+                    yield from self._variations(trial, counts, trips, self._fuel(trips), vary=vary)
                     break
 
     def _variations(
-        self, plain: Trial, counts: dict[str, int], trips: int, fuel: int, model: Input | None = None
+        self,
+        plain: Trial,
+        counts: dict[str, int],
+        trips: int,
+        fuel: int,
+        model: Input | None = None,
+        vary: bool = True,
     ) -> Iterator[Trial | None]:
         """The same path with other data, and with arrays that overlap."""
         yield plain
         passes = Counter(plain.pipelined.blocks)
         self._repeated.update(header for header in self._headers if passes[header] > 1)
-        for style in _STYLES[1 : 2 if trips > 1 else None]:
+        if not vary:
+            return
+        for style in _STYLES[1 : 2 if trips > 1 else 4]:
             yield self._run(counts, trips, style, fuel, model=model)
         for number, pointers in enumerate(islice(self.inputs.overlaps(plain, trips), _MAX_OVERLAPS)):
             yield self._run(pointers, trips, "random", fuel, number, model)

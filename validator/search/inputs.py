@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
 from random import Random
@@ -15,8 +16,9 @@ from validator.ir.program import Alias, Load, Op, Opaque, Store, writes
 from validator.search.replay import Fill, Trial
 from validator.search.shape import Shape
 
-Style = Literal["small", "random", "tiny", "zero"]
-"""Data: small and distinct, arbitrary, from 0 to 2, or nothing but zeros."""
+Style = Literal["small", "random", "tiny", "zero", "extreme"]
+"""Data: small and distinct, arbitrary, from 0 to 2, nothing but zeros, or at the edges of its type."""
+_EXTREME_FLOATS = (-0.0, 0.0, math.inf, -1.0, 1e-45, 3e38, 1e308, 1.0)
 _MAX_ACCESSES = 300  # that are searched for pairs that have changed places
 
 
@@ -61,10 +63,15 @@ class Inputs:
         self.floats = {
             arg for op in operations if OPERATIONS[op.opcode].shape == "float" for arg in (op.dest, *op.args)
         }
-        self.ends_on_data = any(
-            isinstance(access, Load) and access.dest in original.steering for access in accesses
-        )
-        self._loads = sum(isinstance(access, Load) for access in accesses)
+        tests = {
+            block.condition: len(nest[-1].cycle) > 0
+            for number, nest in original.nest.items()
+            if (block := original.cfg.blocks[number]).condition and original.staying_way(number) is not None
+        }
+        inner = original.sources([name for name in tests if tests[name]] or tests, lambda step: step.args)
+        self._rows = original.sources(tests, lambda step: step.args) - inner - assumed
+        self._sentinels = {access.dest for access in accesses if isinstance(access, Load)} & inner
+        self.ends_on_data = bool(self._sentinels)
         sizes = [
             abs(arg) for op in operations for arg in op.args if isinstance(arg, int) and abs(arg) <= 4096
         ]
@@ -88,9 +95,15 @@ class Inputs:
         arrays = self.arrays(trips)
         first = next((arrays[name] for name in self.steering if name in arrays), 0)
 
-        def way(rising: int, fixed: int, keep: Mapping[str, int]) -> dict[str, int]:
-            values = {n: keep.get(n, rising if n in self._rising else fixed) for n in self.steering}
-            return {name: value % (1 << self._widths[name]) for name, value in values.items()}
+        def way(rising: int, other: int, keep: Mapping[str, int]) -> dict[str, int]:
+            values = {}
+            for name in self.steering:
+                # An outer loop needs only a trip or two.
+                low, high = (0, min(trips, 2)) if name in self._rows else (rising, other)
+                values[name] = keep.get(name, low if name in self._rising else high) % (
+                    1 << self._widths[name]
+                )
+            return values
 
         if in_bytes:
             return [way(0, first + 8 * trips, arrays), way(0, 8 * trips, {})]
@@ -100,18 +113,21 @@ class Inputs:
         self, fixed: Mapping[str, int], trips: int, style: Style, seed: int = 0
     ) -> tuple[dict[str, int], Fill]:
         """Registers, with those in `fixed` as given, and a source of memory."""
-        random, serial, invented = Random(seed), count(1), count()
+        random, serial, tested = Random(seed), count(1), count(1)
 
         def value(width: int, floating: bool) -> int:
+            floating = floating and width in floats.FORMATS
             if style == "random":
-                if floating and width in floats.FORMATS:
-                    return floats.to_bits(width, random.uniform(-4, 4))
-                return random.getrandbits(width)
-            number = {"small": next(serial) % 97 + 1, "tiny": random.randrange(3), "zero": 0}[style]
-            return floats.to_bits(width, number) if floating and width in floats.FORMATS else number
+                return floats.to_bits(width, random.uniform(-4, 4)) if floating else random.getrandbits(width)
+            if style == "extreme":
+                if floating:
+                    return floats.to_bits(width, random.choice(_EXTREME_FLOATS))
+                return (random.choice((0, 1 << width - 1)) + random.randrange(-2, 2)) % (1 << width)
+            number = next(serial) % 97 + 1 if style == "small" else random.randrange(3) * (style == "tiny")
+            return floats.to_bits(width, number) if floating else number
 
         def fill(load: Load, address: int) -> int:
-            if self.ends_on_data and next(invented) >= trips * self._loads:
+            if load.dest in self._sentinels and next(tested) % max(trips, 1) == 0:
                 return 0
             return value(load.width, load.floating or load.dest in self.floats)
 

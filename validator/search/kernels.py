@@ -66,6 +66,7 @@ def _going_on(stepper: Stepper, goal: Goal) -> Term:
 
 
 def _bounds(stepper: Stepper, guess: Overlap, going_round: Goal) -> list[Term]:
+    stepper.on_doubt(Stuck.because(going_round, STEP, "the original runs on when the kernel does"))
     prover, terms, count = stepper.prover, stepper.terms, guess.count
     tests = [
         stepper.proof.test(visit, stepper.pipelined.staying_way(visit.block) or 0)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from validator.core.cutpoints import ORIGINAL, PIPELINED, Cut, Goal
 from validator.core.prover import Open
 from validator.core.terms import MEMORY, Term, split
-from validator.search.stepping import Stepper, pipelined_at
+from validator.search.stepping import Stepper, pipelined_at, places
 
 _Slot = tuple[int, str]
 """One program's register."""
@@ -126,7 +126,8 @@ def find_anchors(
                 if score and (block not in best or score > best[block][0]):
                     best[block] = score, anchor
         scanned = max(scanned, len(path))
-        overtaken = len(path[-1].before.memory.writes) > len(pipelined_at(goal).before.memory.writes)
+        theirs, ours = path[-1].before.memory, pipelined_at(goal).before.memory
+        overtaken = len(theirs.writes) > len(ours.writes) and not places(theirs) <= places(ours)
         if overtaken or (found and (len(blocks) == 1 or not in_step)):
             break
         following = stepper.advance(goal, leaving=True, ask=not found and step < _MAX_ASKED)

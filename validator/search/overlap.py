@@ -217,20 +217,22 @@ class Overlap:
     def _stores_done(self, goal: Goal) -> list[tuple[int, int]]:
         """The original's stores in the loop that the prolog has made: their visits and numbers."""
         visits, start = self.rehearsal.visits, self.anchor
-        made = Counter(write.access for write in pipelined_at(goal).before.memory.writes)
-        made.subtract(write.access for write in visits[start].before.memory.writes)
+        before, ours = visits[start].before.memory.writes, pipelined_at(goal).before.memory.writes
+        made = Counter(write.access for write in ours)
+        made.subtract(write.access for write in before)
+        latest = {write.access: write.value for write in ours}
+        stores: dict[Access, list[tuple[int, int, Term]]] = {}
+        for visit in range(start, len(visits) - 1):
+            first, writes = len(visits[visit].before.memory.writes), visits[visit + 1].before.memory.writes
+            for number, write in enumerate(writes[first:], first - len(before)):
+                stores.setdefault(write.access, []).append((visit, number, write.value))
         done = []
-        stores = (
-            (n, access)
-            for n in range(start, len(visits))
-            for access in visits[n].effects.accesses
-            if access.stores
-        )
-        for number, (visit, access) in enumerate(stores):
-            if made[access] > 0:
-                made[access] -= 1
-                done.append((visit, number))
-        return done
+        for access, theirs in stores.items():
+            if made[access] > 0:  # a store that is overwritten may have been left out
+                counts = range(made[access], len(theirs) + 1)
+                count = next((n for n in counts if theirs[n - 1][2] is latest[access]), made[access])
+                done += [(visit, number) for visit, number, _ in theirs[:count]]
+        return sorted(done)
 
     def _extent(self) -> tuple[int, int]:
         """How far the original must have run for the kernel to start, and to get to its first test."""

@@ -38,6 +38,10 @@ def pipelined_at(goal: Goal) -> Visit:
     return goal.paths[PIPELINED][-1]
 
 
+def places(memory: Memory) -> set[Access]:
+    return {write.access for write in memory.writes}
+
+
 def has_run(goal: Goal) -> int:
     """How many of the original's visits have run."""
     return len(goal.paths[ORIGINAL]) - (original_at(goal).after is None)
@@ -53,13 +57,16 @@ class Stepper:
         self.proof, self.shapes, self.level = proof, shapes, level
         self.prover, self.terms = proof.prover, proof.terms
         self.original, self.pipelined = shapes
+        self.on_doubt: Callable[[Stuck], None] = lambda doubt: None
+        """Called before costly guessing, when the loops' tests do not plainly agree. It may raise."""
         self.counts: list[Term] = []
         """The variables that count a kernel's passes."""
 
     def same_memory(self, a: Memory, b: Memory) -> bool:
-        return len(a.writes) == len(b.writes) and (
-            self.level > 0 or all(x is y for x, y in self.prover.memory_terms(a, b))
-        )
+        """Whether the memories look alike enough to try a fold."""
+        if self.level:
+            return len(a.writes) == len(b.writes) or places(a) == places(b)
+        return all(x is y for x, y in self.prover.memory_terms(a, b))
 
     def sure_way(self, goal: Goal, side: int, leaving: bool = False, ask: bool = True) -> int | None:
         """The successor that a block that has run must go to. `leaving` says which to try first."""

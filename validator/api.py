@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from validator.core.solver import Clock
 from validator.decide import Decision, Settings
 from validator.frontends.problem import Problem, Reading, Unchanged, Unit
-from validator.frontends.rtl import parse, parse_declarations
+from validator.frontends.rtl import parse, parse_declarations, show
 from validator.ir import Declarations, InputError, Loop, Pipeline, Program, Source, Statement
 from validator.ir.link import believe
 from validator.result import Result, failed, worst
@@ -244,16 +244,30 @@ class _Judge:
         result = replace(decision.result(), function=problem.function)
         if self.record and result:
             self.record.add(decision)
-        if self.diagnose and result.verdict == "invalid":
+        explained = self.diagnose and result.verdict == "invalid"
+        if (explained or self.page) and (printed := self._printed()):
+            again = printed.result() if explained else result
+            if again.verdict == result.verdict:
+                decision, result = printed, again
+        if explained:
             from validator.diagnose.diagnosis import diagnose
 
-            spent = time.perf_counter() - started
-            result = diagnose(
-                result, decision, format_of(self.given[0]), partial(self._reread, problem), spent
-            )
+            reread, spent = partial(self._reread, decision.problem), time.perf_counter() - started
+            result = diagnose(result, decision, format_of(self.given[0]), reread, spent)
         if self.page:
             self.page.add(decision)
         return result
+
+    def _printed(self) -> Decision | None:
+        """If IR was built or changed in code, the same problem with lines that a report can point to."""
+        try:
+            first, second = map(_with_own_text, self.given)
+            if first is self.given[0] and second is self.given[1]:
+                return None
+            (problem,) = read(first, second, self.reading)
+            return Decision(problem, self.clock, self.settings) if isinstance(problem, Problem) else None
+        except InputError:  # an empty program has no text
+            return None
 
     def _reread(self, problem: Problem, assume: Sequence[str], noalias: Sequence[str]) -> Problem:
         more = declarations(assume, noalias, None)
@@ -266,6 +280,12 @@ class _Judge:
         if not isinstance(unit, Problem):
             raise InputError("the function cannot be read with these declarations")
         return unit
+
+
+def _with_own_text(given: Program | Source) -> Program | Source:
+    if isinstance(given, Source) or (given.source.text and parse(given.source).body == given.body):
+        return given
+    return parse(Source("<program>", show(given)))
 
 
 def _combine(results: list[Result]) -> Result:

@@ -78,7 +78,7 @@ class Counterexample:
 
 @dataclass(frozen=True, slots=True)
 class Place:
-    """An instruction. In IR that was built in code, `line` is whatever the builder gave."""
+    """An instruction. IR that was built in code has the lines that `show` gives it."""
 
     file: str
     line: int
@@ -101,8 +101,8 @@ class Blame:
     """Its counterpart, if it has one."""
     iteration: int | None = None
     """The message's k: the counterpart's iteration, counted from 0."""
-    related: tuple[int, ...] = ()
-    """Other lines of the pipelined file that the message names."""
+    related: tuple[Place, ...] = ()
+    """The other pipelined instructions that the message names."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -140,7 +140,7 @@ class Accesses:
         surplus = [each for each in self.pipelined.values if id(each.instruction) in kin and not each.twin]
         often = f"{times(len(surplus))} too often" if self.pipelined.run.ended and surplus else "too often"
         test = say.branch(reversed(range(extra.block_run)))
-        message = f"runs {often} {say.when}{what}" + (f"; the test on line {test} lets it" if test else "")
+        message = f"runs {often} {say.when}{what}" + (f"; the last test was on line {test}" if test else "")
         return say.blame("extra", message, extra, last, [test])
 
     def stray(self, access: Value) -> Step:

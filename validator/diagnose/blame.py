@@ -118,7 +118,8 @@ class _Walk:
         unset = [each.source for each in found.operands if each.fingerprint != expected.fingerprint]
         names = [each.register for each in unset if not each.instruction and is_users(each.register)]
         using = f", using the initial `{names[0]}`," if names else ""
-        message = f"changes {say.value(expected, suspect.counterpart)}{using} where the original does not"
+        what = say.value(expected, suspect.counterpart).removeprefix("the initial ")
+        message = f"changes {what}{using} where the original does not"
         return say.blame("extra", message, found, suspect.counterpart)
 
     def _is_misread(self, suspect: Suspect) -> bool:

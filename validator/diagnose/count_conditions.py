@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from validator.diagnose.counts import Count, Experiments, agrees
 
-_FINEST_STRIDE = 16
+_FINEST_STRIDE, _SECOND_OPINIONS = 16, 3
 Spelling = Callable[[str, int], str]
 """How a declaration names a register, or so many of its lowest bits."""
 
@@ -22,7 +22,7 @@ def conditions(experiments: Experiments, count: Count, spell: Spelling) -> Itera
     if all(good.values()) or not any(longs.values()):
         return
     modulus = _period(longs, step)
-    if modulus > (experiments.period + 1) * stride:  # no pattern: it was the data that decided
+    if modulus > (experiments.period + 1) * stride or _data_decides(experiments, count, good):
         return
     remainders, others = ({each % modulus for each in longs if longs[each] is kind} for kind in (True, False))
     short = [each for each in good if not good[each] and (each < 0 or each % modulus in remainders)]
@@ -46,8 +46,11 @@ def conditions(experiments: Experiments, count: Count, spell: Spelling) -> Itera
     if exceptions and exceptions[0] < 0:
         sign = "<=" if good.get(0, True) else "<"
         ways = [f"{high} {sign} {low or 0}", *ways[0 in exceptions :]]
-    if len(ways) > 2 and exceptions[0] < 0 and not others and step == stride and len(short) < len(ways):
-        yield tuple(f"{value} != {each}" for each in short)
+    if good.get(-stride) and not others and step == stride:
+        if short == [0]:
+            yield (f"{high} != {low or 0}",)
+        elif len(ways) > max(len(short), 2):
+            yield tuple(f"{value} != {each}" for each in short)
     if ways and main:
         yield (" || ".join([*ways, " && ".join(main)]),)
     yield tuple(main)
@@ -57,6 +60,13 @@ def conditions(experiments: Experiments, count: Count, spell: Spelling) -> Itera
         yield ordered
     if low:
         yield (f"{low} >= 0", *ordered)
+
+
+def _data_decides(experiments: Experiments, count: Count, good: dict[int, bool]) -> bool:
+    """Whether other data spoil some of the shortest runs that went well."""
+    counts = [each for each in good if good[each] and each > 0][:_SECOND_OPINIONS]
+    trials = (experiments.trial(count.dial, each, seed) for seed in (1, 2) for each in counts)
+    return any(trial and not agrees(trial) for trial in trials)
 
 
 def _period(outcomes: dict[int, bool], step: int) -> int:

@@ -60,10 +60,10 @@ class Experiments:
     def _state(self, steering: Mapping[str, int]) -> dict[str, int]:
         return self.inputs.arrays(self._most) | dict(steering)
 
-    def trial(self, dial: Dial, count: int) -> Trial | None:
+    def trial(self, dial: Dial, count: int, seed: int = 0) -> Trial | None:
         self._clock.left()
         trips = max(count // dial.stride, 0)
-        registers, fill = self.inputs.state(self._state(dial.at(count)), trips, "random")
+        registers, fill = self.inputs.state(self._state(dial.at(count)), trips, "random", seed)
         fuel = self._fuel(max(trips, self.long)) if dial.moving else 400_000
         return try_input(self.pair, Input(registers), fuel, fill, self._clock.left)
 

@@ -8,12 +8,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 from zlib import crc32
 
 from validator.ir.cfg import is_temporary
 from validator.ir.interpreter import Run, Step, byte_addresses, scramble
 from validator.ir.operations import OPERATIONS
 from validator.ir.program import Call, Instruction, Load, Op, Store, writes
+from validator.ir.source import Source
 from validator.search.shape import Shape
 
 _LIFTED_TEMPORARY = re.compile(r"_\d+_\d+")
@@ -98,8 +100,10 @@ def _seed(name: str) -> int:
 class Dataflow:
     """`start` has the initial registers. Those in `fixed` (counts and pointers) are their own shadows."""
 
-    def __init__(self, shape: Shape, run: Run, start: dict[str, int], fixed: Collection[str]) -> None:
-        self.shape, self.run = shape, run
+    def __init__(
+        self, source: Source, shape: Shape, run: Run, start: dict[str, int], fixed: Collection[str]
+    ) -> None:
+        self._source, self.shape, self.run = source, shape, run
         self.values: list[Value] = []
         self.accesses: list[Value] = []
         self._widths, self._start, self._fixed = shape.cfg.widths, start, fixed
@@ -123,6 +127,15 @@ class Dataflow:
         return [
             each for each in self.values if each.instruction is value.instruction and each.kind == value.kind
         ]
+
+    def is_written_out(self, step: Value) -> bool:
+        """The copies for MIR's PHIs are put on the line of a branch, which does not show them."""
+        is_mir = self._source.name.lower().endswith(".mir")
+        return not (step.moved and is_mir) or step.register in self._lines[step.line - 1]
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return self._source.text.split("\n")
 
     def last_store(self, byte: int) -> Value | None:
         return self._memory.get(byte)

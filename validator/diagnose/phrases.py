@@ -59,7 +59,8 @@ class Phrases:
         )
         iteration = self.original.iteration(counterpart) if counterpart else None
         lines = dict.fromkeys(filter(None, related))
-        return Blame(kind, message, here, there, iteration, tuple(lines))
+        others = tuple(place(self.pair.pipelined, line) for line in lines if not here or line != here.line)
+        return Blame(kind, message, here, there, iteration, others)
 
     def at(self, access: Value) -> str:
         return self._names.address(access.address)
@@ -101,10 +102,3 @@ class Phrases:
         """The line of the first conditional branch that ends one of these runs of a pipelined block, or 0."""
         blocks, path = self.pipelined.shape.cfg.blocks, self.pipelined.run.blocks
         return next((blocks[path[n]].branch_line for n in block_runs if blocks[path[n]].condition), 0)
-
-    def is_written_out(self, step: Value) -> bool:
-        """A front end puts some copies, such as those for PHIs, on a line that does not show them."""
-        source = self.pair.pipelined.source
-        return not (step.moved and source.name.lower().endswith(".mir")) or step.register in source.line(
-            step.line
-        )

@@ -16,7 +16,6 @@ from validator.diagnose.counts import Dial, Experiments, agrees
 from validator.frontends.problem import Problem
 from validator.ir import Declarations, InputError, Store
 from validator.ir.interpreter import assumptions_hold, run
-from validator.ir.link import link
 from validator.result import Precondition
 from validator.search.replay import Trial, is_admitted
 
@@ -45,9 +44,7 @@ class _Search:
         assert decision.witness
         self._pair, self._form, self._reread, self._clock = decision.pair, form, reread, clock
         self._experiments = Experiments(decision, clock)
-        self._witness = decision.witness.trial
-        self._overlapping: list[Trial] = []
-        """Counterexamples that only `noalias` rules out."""
+        self._counterexamples = [decision.witness.trial]
         self.proved: tuple[tuple[str, ...], tuple[str, ...]] | None = None
         self.weakest = True
 
@@ -57,35 +54,22 @@ class _Search:
         if plain is None:
             return
         pointers = self._pointers(plain)
-        overlaps = not self._admits(pointers, self._witness)
-        for assume in self._assumptions(dial, overlaps):
-            self._overlapping = []
-            trial = self._prove(assume, ()) if assume else self._witness
-            if trial and not self._admits(pointers, trial):
-                self._overlapping.append(trial)
-                self._prove(assume, pointers)
-            if self.proved:
-                self._drop_pointers()
-                return
+        for assume in self._assumptions(dial):
+            if self._prove(assume, ()) or (pointers and self._prove(assume, pointers)):
+                break
+        for pointer in self.proved[1] if self.proved else ():
+            assert self.proved
+            self._prove(self.proved[0], tuple(name for name in self.proved[1] if name != pointer))
 
-    def _assumptions(self, dial: Dial, overlaps: bool) -> Iterator[tuple[str, ...]]:
-        """No assumption is a guess too, but only if every count that was tried is fine."""
+    def _assumptions(self, dial: Dial) -> Iterator[tuple[str, ...]]:
+        """No assumption is a guess too, but only if no count that was tried is to blame."""
         matters = False
         for count in self._experiments.counts(dial) if dial.moving else ():
             for assume in conditions(self._experiments, count, self._spell):
                 matters = True
-                if overlaps or not self._meets(assume):
-                    yield assume
-        if overlaps and not matters:
+                yield assume
+        if not matters:
             yield ()
-
-    def _meets(self, assume: tuple[str, ...]) -> bool:
-        """Whether the counterexample in hand would survive these assumptions."""
-        try:
-            problem = self._reread(assume, ())
-            return assumptions_hold(link(problem.original, problem.pipelined), self._witness.start)
-        except InputError:
-            return True
 
     def _spell(self, register: str, bits: int) -> str:
         name = register if _NAME.fullmatch(register) else f"`{register}`"
@@ -111,24 +95,22 @@ class _Search:
         labelled = run(pair.original_cfg, trial.start, trial.original.executed)
         return is_admitted(pair, trial._replace(original=labelled))
 
-    def _prove(self, assume: tuple[str, ...], noalias: tuple[str, ...]) -> Trial | None:
-        """Sets `proved`, or returns the counterexample if there is one."""
+    def _prove(self, assume: tuple[str, ...], noalias: tuple[str, ...]) -> bool:
+        """No proof is tried if a counterexample in hand meets the guess."""
+        suspects = [trial for trial in self._counterexamples if not noalias or self._admits(noalias, trial)]
+        if suspects and not assume:
+            return False
         clock = Clock(self._clock.left() * 0.6)  # one hard guess must leave time for the next
         try:
             decision = Decision(self._reread(assume, noalias), clock, Settings())
+            if any(assumptions_hold(decision.pair, trial.start) for trial in suspects):
+                return False
             verdict = decision.result().verdict
-        except InputError:
-            return None
+        except InputError:  # it names a register that a declaration cannot, or contradicts the user's
+            return False
+        if decision.witness:
+            self._counterexamples.append(decision.witness.trial)
         if verdict == "valid":
             self.proved = assume, noalias
         self.weakest &= verdict != "unknown"
-        return decision.witness.trial if decision.witness else None
-
-    def _drop_pointers(self) -> None:
-        assert self.proved
-        for pointer in self.proved[1]:
-            fewer = tuple(name for name in self.proved[1] if name != pointer)
-            if any(self._admits(fewer, trial) for trial in self._overlapping):
-                continue
-            if trial := self._prove(self.proved[0], fewer):
-                self._overlapping.append(trial)
+        return verdict == "valid"

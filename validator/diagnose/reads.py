@@ -64,14 +64,14 @@ def _faulty_read(say: Phrases, suspect: Suspect) -> _Read:
     reads = [
         _Read(reader, held)
         for reader, held in zip((suspect.reader, *chain), chain, strict=False)
-        if is_users(held.register) and say.is_written_out(reader)
+        if is_users(held.register) and say.pipelined.is_written_out(reader)
     ]
     history: dict[str, list[Value]] = {read.held.register: [] for read in reads}
     for value in say.pipelined.values:
         if value.register in history:
             history[value.register].append(value)
     own = _Read(suspect.reader, suspect.found)
-    if foreign := _foreign_copy(say, reads, history, wanted):
+    if wanted.source.instruction and (foreign := _foreign_copy(say, reads, history, wanted)):
         return foreign
     elsewhere = _holder(say, suspect.reader, wanted)
     misses = [miss for read in reads for miss in _near_misses(say, read, history[read.held.register], wanted)]
@@ -106,12 +106,12 @@ def _near_misses(say: Phrases, read: _Read, writes: list[Value], wanted: Value) 
     before = next(
         (each for each in reversed(writes) if each.time < held.time), say.pipelined.initial(held.register)
     )
-    if held.instruction and before.fingerprint == wanted.fingerprint and say.is_written_out(held):
+    if held.instruction and before.fingerprint == wanted.fingerprint and say.pipelined.is_written_out(held):
         misses.append(
             read._replace(remark=f"; line {held.line} has already overwritten `{held.register}`", other=held)
         )
     after = next((each for each in writes if each.time > read.reader.time), None)
-    if after and after.fingerprint == wanted.fingerprint and say.is_written_out(after):
+    if after and after.fingerprint == wanted.fingerprint and say.pipelined.is_written_out(after):
         misses.append(read._replace(remark=f"; line {after.line} writes that only afterwards", other=after))
     return misses
 
@@ -121,7 +121,7 @@ def _holder(say: Phrases, reader: Value, wanted: Value) -> Value | None:
     overwritten: set[str] = set()
     for value in reversed(say.pipelined.values[: reader.time]):
         intact = is_users(value.register) and value.register not in overwritten
-        if intact and value.fingerprint == wanted.fingerprint and say.is_written_out(value):
+        if intact and value.fingerprint == wanted.fingerprint and say.pipelined.is_written_out(value):
             return value
         overwritten.add(value.register)
     return None
@@ -145,7 +145,12 @@ def left_wrong(accesses: Accesses, suspect: Suspect) -> Blame:
         return accesses.too_few(expected)
     if not meant and found.kind == expected.kind and expected.twin in found.ancestors():
         return accesses.too_often(found, expected)
-    if writer.moved and suspect.expected.moved and register_read(writer.moved) and say.is_written_out(writer):
+    if (
+        writer.moved
+        and suspect.expected.moved
+        and register_read(writer.moved)
+        and say.pipelined.is_written_out(writer)
+    ):
         return misread(say, Suspect(writer.moved, suspect.expected.moved, writer, suspect.expected))
     ours = say.value(meant or found, None) if meant or not found.instruction else say.number(found)
     message = f"leaves `{name}` with {ours}, the original with {right}"

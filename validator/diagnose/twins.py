@@ -23,8 +23,10 @@ def trace(decision: Decision, trial: Trial) -> tuple[Dataflow, Dataflow]:
     fixed = {*inputs.pointers, *inputs.steering}
     fuel = min(trial.pipelined.executed + 3 * trial.original.executed + inputs.size, 2 * MOST_STEPS)
     original, pipelined = (
-        Dataflow(shape, run(shape.cfg, start, fuel, trace=True), dict(start.registers), fixed)
-        for shape in decision.shapes
+        Dataflow(program.source, shape, run(shape.cfg, start, fuel, trace=True), dict(start.registers), fixed)
+        for program, shape in zip(
+            (decision.pair.original, decision.pair.pipelined), decision.shapes, strict=True
+        )
     )
     left = [[value for value in flow.values if not value.moved] for flow in (original, pipelined)]
     for key in (_same_work, _same_place_or_result):

@@ -7,13 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, tostring
 
-from validator.core.solver import Clock
-from validator.decide import Decision, Settings
+from validator.decide import Decision
 from validator.diagnose.timeline import Slot, Timeline, find_timeline
 from validator.files import check_report_path, write_whole
-from validator.frontends.problem import Problem
-from validator.frontends.rtl import parse, show
-from validator.ir import Program, Source
+from validator.ir import Program
 from validator.ir.program import walk
 from validator.report import text
 from validator.report.charts import Schedule, overlap_charts, schedule_chart
@@ -40,22 +37,12 @@ class Page:
 
     def add(self, decision: Decision) -> None:
         programs, function = (decision.pair.original, decision.pair.pipelined), decision.problem.function
-        if not all(program.source.text for program in programs):  # IR that was built in code has no lines yet
-            self.add_programs(*programs)
-            return
         try:
             self._pictures[function] = _Picture(programs, find_timeline(decision), "")
         except Exception as error:  # a picture must not cost the verdict
             self._pictures[function] = _Picture(
                 programs, None, f"internal error: {type(error).__name__}: {error}"
             )
-
-    def add_programs(self, original: Program, pipelined: Program) -> None:
-        first, second = (
-            each if each.source.text else parse(Source(each.source.name, show(each) or "out\n"))
-            for each in (original, pipelined)
-        )
-        self.add(Decision(Problem(first, second), Clock(1), Settings()))
 
     def write(self, result: Result, schedules: Sequence[Schedule] = ()) -> None:
         title = f"{result.verdict}: {result.pipelined or result.original}"
@@ -112,6 +99,10 @@ def _drawing(
         yield tag("h3", f"Schedule of the loop at line {schedule.line}, II = {schedule.ii}", legend)
         yield schedule_chart(schedule, anchors[0])
     here, there = (blame.pipelined, blame.original) if blame else (None, None)
+    if here and here.line:
+        yield tag(
+            "a", f"Go to line {here.line}, which is to blame", href=f"#{anchors[1]}{here.line}", class_="note"
+        )
     charts = list(overlap_charts(sides, anchors, here.line if here else -1))[:_MOST_LOOPS]
     if timeline and charts:
         legend = tag("small", " a row and a colour for each iteration; instructions run from left to right")
@@ -122,7 +113,7 @@ def _drawing(
         yield tag("p", f"The iterations are not drawn: {cause}.", class_="note")
     marks = [
         {there.line: "counterpart"} if there else {},
-        dict.fromkeys(blame.related if blame else (), "related"),
+        {each.line: "related" for each in (blame.related if blame else ())},
     ]
     marks[1] |= {here.line: "blamed"} if here else {}
     columns = [

@@ -112,6 +112,9 @@ def _blame_lines(blame: Blame) -> Iterator[Line]:
     k = f" (here k = {blame.iteration})" if re.search(r"iteration k\b", blame.message) else ""
     subject = "" if blame.pipelined else "the pipelined program "
     yield [*_field("" if blame.pipelined else "blame", subject + blame.message, "red"), (k, "dim")]
+    yield from (
+        [*_field("", f"line {each.line}: ", "dim"), (each.text[:_WIDTH], "")] for each in blame.related
+    )
     if blame.original:
         yield [*_field("original", f"{blame.original}: "), (blame.original.text[:_WIDTH], "bold")]
 

@@ -43,6 +43,7 @@ def _parser() -> argparse.ArgumentParser:
         help="seconds for the proof (%(default)g)",
     )
     add("--json", action="store_true", help="print one JSON object in place of the report")
+    add("--html", metavar="FILE", help="write a picture of each schedule and of both programs")
     return parser
 
 
@@ -50,6 +51,10 @@ def _pipeline_and_write(args: argparse.Namespace) -> Pipelined:
     options = {key: getattr(args, key) for key in ("method", "unroll", "search_seconds", "timeout")}
     result = pipeline(Path(args.original), args.machine, **options)
     try:
+        if args.html is not None:
+            from validator.report.schedule_page import write_schedule_page
+
+            write_schedule_page(args.html, result, args.original, args.output)
         if result and args.output is not None:
             result.write(args.output)
     except InputError as error:

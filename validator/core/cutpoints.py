@@ -58,6 +58,15 @@ class Cut:
     memory: Term
     """A variable newer than the cut's other terms, and so not in them."""
 
+    def values(self, window: tuple[Visit, ...]) -> dict[Term, Term]:
+        """What the marks stand for."""
+        return {
+            variable: window[visit].before.registers[key]
+            if isinstance(key, str)
+            else window[visit].effects.values[key]
+            for variable, (visit, key) in self.marks.items()
+        }
+
 
 @dataclass(frozen=True, eq=False)
 class Goal:
@@ -218,15 +227,6 @@ class Proof:
         return result
 
     @staticmethod
-    def _marked(cut: Cut, window: tuple[Visit, ...]) -> dict[Term, Term]:
-        return {
-            variable: window[visit].before.registers[key]
-            if isinstance(key, str)
-            else window[visit].effects.values[key]
-            for variable, (visit, key) in cut.marks.items()
-        }
-
-    @staticmethod
     def _memory_at(cut: Cut, window: tuple[Visit, ...]) -> Memory:
         memory, last = window[0].before.memory.copy(), window[-1].after
         written = last.memory.writes[len(memory.writes) :] if cut.window and last else []
@@ -250,7 +250,7 @@ class Proof:
                     goal = self._go(goal, ORIGINAL, successors.index(block))
                 goal = self.run(goal, ORIGINAL)
             window = goal.paths[ORIGINAL]
-            marked = self.terms.substitute([*cut.registers.values(), *cut.facts], self._marked(cut, window))
+            marked = self.terms.substitute([*cut.registers.values(), *cut.facts], cut.values(window))
             state = State(dict(zip(cut.registers, marked, strict=False)), self._memory_at(cut, window))
             known = self._learn(goal.known, marked[len(cut.registers) :])
             self._unfolded[cut] = Goal((window, (Visit(cut.block, state),)), known)
@@ -277,7 +277,7 @@ class Proof:
         ]:
             raise Open(f"register {missing[0]}", known)
         described = [*cut.anchor.values(), *cut.registers.values(), *cut.facts]
-        expected = iter(self.terms.substitute(described, {**binding, **self._marked(cut, window)}))
+        expected = iter(self.terms.substitute(described, {**binding, **cut.values(window)}))
         for names, state in ((cut.anchor, window[0].before), (cut.registers, here.before)):
             for name in names:
                 prover.require_equal(known, next(expected), state.registers[name], f"register {name}")

@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from validator.core import bitvectors, ranges
+from validator.core import bitvectors
 from validator.core.evaluate import Risk
 from validator.core.integers import IntegerScript
 from validator.core.memory import Access, Footprint, Memory, Tag, locate, separators
 from validator.core.normalise import normalise
+from validator.core.ranges import Ranges
 from validator.core.solver import Solver
 from validator.core.terms import MEMORY, Term, Terms, subterms
-
-_INTEGER_EFFORT = 400_000
 
 
 class Known(NamedTuple):
@@ -60,12 +59,13 @@ class Prover:
         self.thorough = False
         """Whether to spend time on bit-vector queries. Without it, z3 sees only linear arithmetic."""
         self.effort = 1_500_000
-        """z3's allowance for one bit-vector query, or 0 for all the time that is left."""
+        """z3's allowance for one query. With rewriting off, it has all the time that is left."""
         self.used: set[str] = set()
         """The alias facts that rewriting has relied on."""
         self.witness: Callable[[str, list[Term]], bool] | None = None
         """Takes z3's place when rewriting is off. It gets a subject and bits that must not all be 1."""
         self.topic = ""
+        self._ranges = Ranges(terms)
         self._answers: dict[tuple[frozenset[Term], bool, int], bool] = {}
         self._unknowns: dict[tuple[Term, bool], frozenset[Term]] = {}
         self._variables: dict[Term, frozenset[Term]] = {}
@@ -76,8 +76,7 @@ class Prover:
         return claim in facts or (
             self.terms.negate(claim) not in facts
             and all(
-                part in facts or ranges.implies(self.terms, facts, part)
-                for part in conjuncts(self.terms, claim)
+                part in facts or self._ranges.implies(facts, part) for part in conjuncts(self.terms, claim)
             )
         )
 
@@ -121,7 +120,7 @@ class Prover:
 
     def _ask(self, bits: Sequence[Term]) -> bool:
         script = IntegerScript(self.terms, bits)
-        status = self.solver.check(script.text, True, _INTEGER_EFFORT).status
+        status = self.solver.check(script.text, True, self.effort // 4 if self.terms.rewriting else 0).status
         if status == "unsat" or not self.thorough or (status == "sat" and script.exact):
             return status == "unsat"
         effort = self.effort if self.terms.rewriting else 0

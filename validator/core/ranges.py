@@ -7,6 +7,7 @@ reach. Whatever is not about that sum is left out, which can only make the set l
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection
 
 from validator.core.terms import Term, Terms, split
@@ -14,41 +15,90 @@ from validator.ir.operations import signed
 
 _Set = list[tuple[int, int]]
 """Sorted, disjoint ranges, each from its first value to the one after its last."""
+_Order = tuple[str, Term, Term]
+"""`ult` or `slt`, low and high, where it is known that low <= high in that order."""
 _MAX_DEPTH = 16  # of and, or and not
 
 
-def implies(terms: Terms, facts: Collection[Term], claim: Term) -> bool:
-    atom = claim
-    while atom.op in ("and", "or", "xor"):
-        atom = atom.args[0]
-    if atom.op not in ("eq", "ult", "slt"):
+class Ranges:
+    def __init__(self, terms: Terms) -> None:
+        self._terms = terms
+        self._latest: dict[tuple[Term, _Order | None], _Range] = {}
+
+    def implies(self, facts: Collection[Term], claim: Term) -> bool:
+        atom = claim
+        while atom.op in ("and", "or", "xor"):
+            atom = atom.args[0]
+        if atom.op not in ("eq", "ult", "slt"):
+            return False
+        (a, b), order = atom.args, None
+        if atom.op == "eq" and _denied(claim) is atom and self._differ_in_low_bits(facts, a, b):
+            return True
+        if atom.op != "eq" and "const" not in (a.op, b.op):
+            order = _first_order(facts, atom)
+            if order is None:
+                return False
+            _, b, a = order
+        distance = self._terms.apply("sub", a.width, a, b)
+        focus, listed = distance if order else split(distance)[0] or distance, list(facts)
+        # A path only adds facts, so as a rule the set found for the last claim is the one to go on from.
+        found = self._latest.get((focus, order))
+        if found is None or listed[: len(found.facts)] != found.facts:
+            found = self._latest[focus, order] = _Range(self._terms, focus, order)
+        return found.proves(listed, claim)
+
+    def _differ_in_low_bits(self, facts: Collection[Term], a: Term, b: Term) -> bool:
+        """Whether a - b is not 0, by a known remainder of one of its parts modulo a power of two."""
+        terms = self._terms
+        gap = terms.apply("sub", a.width, a, b)
+        for fact in facts:
+            if (
+                fact.op != "eq"
+                or fact.args[0].op not in ("srem", "urem", "and")
+                or fact.args[1].op != "const"
+            ):
+                continue
+            whole, by = fact.args[0].args
+            modulus = by.value + (fact.args[0].op == "and")
+            if by.op == "const" and modulus.bit_count() == 1 and whole.width == a.width:
+                for sign in (1, -1):
+                    parts, rest = terms.linear(terms.apply("add", a.width, gap, terms.times(whole, -sign)))
+                    step = math.gcd(modulus, *parts.values())
+                    if (rest + sign * fact.args[1].value) % step:
+                        return True
         return False
-    a, b = atom.args
-    if atom.op == "eq" or "const" in (a.op, b.op):
-        return _Range(terms, terms.apply("sub", a.width, a, b), None).proves(facts, claim)
-    bases = {split(a)[0], split(b)[0]}
+
+
+def _denied(bit: Term) -> Term | None:
+    return bit.args[0] if bit.op == "xor" and bit.args[1].value == 1 else None
+
+
+def _first_order(facts: Collection[Term], atom: Term) -> _Order | None:
+    bases = {split(arg)[0] for arg in atom.args}
     for fact in facts:
-        denied = fact.op == "xor" and fact.args[1].value == 1
-        order = fact.args[0] if denied else fact
+        order = _denied(fact) or fact
         if order.op == atom.op and {split(arg)[0] for arg in order.args} == bases:
-            low, high = order.args[::-1] if denied else order.args
-            return _Range(terms, terms.apply("sub", a.width, high, low), (order.op, low, high)).proves(
-                facts, claim
-            )
-    return False
+            low, high = order.args if order is fact else order.args[::-1]
+            return order.op, low, high
+    return None
 
 
 class _Range:
-    def __init__(self, terms: Terms, focus: Term, order: tuple[str, Term, Term] | None) -> None:
-        """With an `order`, it is known that low <= high in that order, and `focus` is high - low."""
+    def __init__(self, terms: Terms, focus: Term, order: _Order | None) -> None:
+        """With an `order`, `focus` is its high less its low."""
         self._terms, self._order, self._width, self._size = terms, order, focus.width, 1 << focus.width
         self._parts, self._offset = terms.linear(focus)
         self._negated = {part: self._size - factor for part, factor in self._parts.items()}
         self._values: _Set = [(0, self._size)]
+        self.facts: list[Term] = []
+        """Those that the values obey."""
 
-    def proves(self, facts: Collection[Term], claim: Term) -> bool:
-        for _ in range(2 if self._order else 1):  # a later fact may give the reach that an earlier one needs
-            for fact in facts:
+    def proves(self, facts: list[Term], claim: Term) -> bool:
+        """`facts` must start with those that have been given before."""
+        new, self.facts = facts[len(self.facts) :], facts
+        # A later fact may give the reach that an earlier one needs.
+        for some in (new, facts) if self._order else (new,):
+            for fact in some:
                 if (values := self._where(fact, 0)) is not None:
                     self._values = _both(self._values, values)
             if (values := self._where(claim, 0)) is not None and not _both(self._values, self._rest(values)):
@@ -59,7 +109,7 @@ class _Range:
         """Among the values still possible, exactly those for which the bit is 1."""
         if bit.op in ("eq", "ult", "slt"):
             return self._compared(bit.op, *bit.args) if bit.args[0].width == self._width else None
-        negation = bit.op == "xor" and bit.args[1].value == 1
+        negation = _denied(bit) is not None
         if depth > _MAX_DEPTH or not (negation or bit.op in ("and", "or")):
             return None
         left = self._where(bit.args[0], depth + 1)

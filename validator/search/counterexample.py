@@ -76,7 +76,7 @@ class Hunter:
         )
 
     def _fuel(self, trips: int) -> int:
-        return 6 * self.inputs.size * (trips + 2) + 1000 if self.inputs.steering else _MOST_FUEL // 8
+        return 6 * self.inputs.size * (trips + 2) + 1000 if self.inputs.sets_trips else _MOST_FUEL // 8
 
     def _sweep(
         self, in_bytes: bool, paths: dict[tuple[int, ...], tuple[dict[str, int], int]], vary: bool = True
@@ -142,7 +142,7 @@ class Hunter:
             trips += 1 + trips // 12
 
     def _completions(self, model: Input, trips: int) -> Iterator[Trial | None]:
-        fuel = min(8 * self.inputs.size * (trips + 64), _MOST_FUEL)
+        fuel = min(max(8 * self.inputs.size * (trips + 64), self._fuel(trips)), _MOST_FUEL)
         ways = [counts | dict(model.registers) for few in (1, 3) for counts in self.inputs.counts(few)[:2]]
         for counts in {tuple(counts.items()): counts for counts in ways}.values():
             if plain := self._run(counts, trips, "small", fuel, model=model):

@@ -41,15 +41,16 @@ def endless_line(prover: Prover, cfg: Cfg, run: Run) -> int | None:
     last = cfg.blocks[path[-1]]
     if last.successors[last.condition is not None and not run.registers.get(last.condition)] != path[0]:
         return None
-    after, count = repeat(start)[0], terms.variable("repeats", max(cfg.widths.values()))
-    for name in written:
+    count = terms.variable("repeats", max(cfg.widths.values()))
+    after = repeat(start)[0]
+    start |= {name: now[name] for name in written if after[name] is now[name]}
+    after = repeat(start)[0]  # with the registers that have settled as constants
+    for name in sorted(written):
         base, step = split(after[name])
         if base is start[name]:
             start[name] = terms.apply(
                 "add", base.width, now[name], terms.times(terms.resize(count, base.width), step)
             )
-        elif after[name] is now[name]:
-            start[name] = now[name]
     if not prover.impossible([terms.negate(terms.all_of(repeat(start)[1]))]):
         return None
     return next(

@@ -71,6 +71,7 @@ class Inputs:
         inner = original.sources([name for name in tests if tests[name]] or tests, lambda step: step.args)
         self._rows = original.sources(tests, lambda step: step.args) - inner - assumed
         self._sentinels = {access.dest for access in accesses if isinstance(access, Load)} & inner
+        self.sets_trips = not inner.isdisjoint(self.steering) or bool(self._sentinels)
         self.ends_on_data = bool(self._sentinels)
         sizes = [
             abs(arg) for op in operations for arg in op.args if isinstance(arg, int) and abs(arg) <= 4096

@@ -208,6 +208,8 @@ class Overlap:
         self.end = max(min(has_run(self.goal), wanted), self.anchor)
         """The window is the original's visits from `anchor` up to `end`."""
         self._stores = done
+        self._loose: set[str] = set()  # the original's registers that only seemed to follow the count
+        self._corrected: dict[str, tuple[Mark, int]] = {}
 
         everything = [*self._series.values(), *self._anchor_series().values()]
         widths = [term.width for series in everything for term in _stepping_parts(series)]
@@ -279,7 +281,7 @@ class Overlap:
         self._marks: dict[Mark, Term] = {}
         self._free: dict[Term, tuple[int, str]] = {}
         self._described: dict[tuple[Term, ...], Term | None] = {}
-        registers = {name: self._describe(series, 0) for name, series in self._series.items()}
+        registers = {name: self._register(name, series) for name, series in self._series.items()}
         lost = {name: self._series[name] for name, term in registers.items() if term is None}
         if self._may_peel and any(any(self._exact.find(series, skip=1)) for series in lost.values()):
             raise TooEarly
@@ -292,6 +294,9 @@ class Overlap:
         for name, series in self._anchor_series(
             [key for _, key in self._marks if isinstance(key, str)]
         ).items():
+            if name in self._loose:
+                anchor[name] = self._variable(ORIGINAL, name, series)
+                continue
             if tuple(series) not in shared:
                 shared[tuple(series)] = self._counted(series) or self._variable(ORIGINAL, name, series)
             anchor[name] = shared[tuple(series)]
@@ -320,10 +325,66 @@ class Overlap:
 
     def _marked(self, indexes: list[_Index], series: Series) -> Iterator[tuple[Term, Series]]:
         for mark, theirs in (found for index in indexes for found in index.find(series)):
-            if mark[0] < self.end or isinstance(mark[1], str):
-                if mark not in self._marks:
-                    self._marks[mark] = self._terms.variable("", series[0].width)
-                yield self._marks[mark], theirs
+            if self._in_window(mark):
+                yield self._mark(mark, series[0].width), theirs
+
+    def _in_window(self, mark: Mark) -> bool:
+        return mark[0] < self.end or isinstance(mark[1], str)
+
+    def _mark(self, mark: Mark, width: int) -> Term:
+        if mark not in self._marks:
+            self._marks[mark] = self._terms.variable("", width)
+        return self._marks[mark]
+
+    def _register(self, name: str, series: Series) -> Term | None:
+        mark, offset = self._corrected.get(name, (None, 0))
+        if mark and self._in_window(mark):
+            return self._terms.plus(self._mark(mark, series[0].width), offset)
+        return self._describe(series, 0)
+
+    def correct(self, cut: Cut, goal: Goal) -> bool:
+        """Learn from a pass that did not keep the cut's form. Returns whether the guess has changed.
+
+        Where a loop starts from constants, `i >> 8` looks fixed in the rehearsal and `i & 31` looks like `i`.
+        A pass from the cut has a symbolic count, and so tells them apart.
+        """
+        terms, stride = self._terms, self.rehearsal.stride
+        binding = self.binding(goal, stride, terms.plus(self.count, 1))
+        anchor, ours = goal.paths[ORIGINAL][stride].before.registers, pipelined_at(goal).before.registers
+        expected = terms.substitute(list(cut.anchor.values()), binding)
+        loose = {
+            name
+            for name, term in zip(cut.anchor, expected, strict=True)
+            if anchor.get(name, term) is not term
+        }
+        if not loose <= self._loose:
+            self._loose |= loose
+            return True
+
+        for _ in range(self.rehearsal.period * (self.rehearsal.delta + 1)):
+            goal = self._stepper.force(goal, ORIGINAL, self.loop)
+        visits = goal.paths[ORIGINAL][stride:]
+        found: dict[object, tuple[Mark, int]] = {}
+        for number, visit in enumerate(visits, self.anchor):
+            for position, value in enumerate(visit.effects.values):
+                found.setdefault(value, ((number, position), 0))
+                found.setdefault((split(value)[0],), ((number, position), split(value)[1]))
+        for name, value in anchor.items():
+            if name in self.rehearsal.visits[self.anchor].before.registers:
+                found.setdefault(value, ((self.anchor, name), 0))
+        expected = terms.substitute(list(cut.registers.values()), binding | cut.values(visits))
+        before = dict(self._corrected)
+        for name, term in zip(cut.registers, expected, strict=True):
+            base, offset = split(ours.get(name, term))
+            if terms.canonical(term) is not terms.canonical(ours.get(name, term)) and base:
+                if ours[name] in found:
+                    self._corrected[name] = found[ours[name]]
+                elif (base,) in found:
+                    self._corrected[name] = found[base,][0], offset - found[base,][1]
+        wanted = max([self.end, *[mark[0] + 1 for mark, _ in self._corrected.values()]])
+        self.goal = self._stepper.run_through(self.goal, wanted, self.loop)
+        self.end = max(min(has_run(self.goal), wanted), self.end)
+        return self._corrected != before
 
     def _counted(self, series: Series) -> Term | None:
         """The series as a function of the count of passes alone."""
@@ -344,7 +405,8 @@ class Overlap:
 
     def _search(self, series: Series, depth: int) -> Term | None:
         terms, last = self._terms, series[-1]
-        if not last.args and _step(series) == 0:
+        # What is fixed needs no partner, unless it was loaded: the original may load it again.
+        if _step(series) == 0 and all(v.width != MEMORY for v in self._stepper.prover.variables(last)):
             return last
         for variable, _ in self._marked([self._exact], series):
             return variable

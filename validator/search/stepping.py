@@ -104,7 +104,7 @@ class Stepper:
         ahead, best, idle = goal, goal, 0
         patience = 6 + 3 * max((len(loop.cycle) for loop in self.original.loops.values()), default=0)
         while wanted and idle < patience and (following := self.advance(ahead)):
-            ahead, idle = following, idle + 1
+            ahead, idle = following, idle + bool(self.original.nest[original_at(following).block])
             if original_at(ahead).after and len(rest := _unmatched(wanted, ahead)) < len(wanted):
                 wanted, best, idle = rest, ahead, 0
         if best is goal:

@@ -60,6 +60,10 @@ int main(int, char **argv) {
                     : operand.RegClass >= (int)registers->getNumRegClasses() || operand.Flags & 1
                         ? "pointer"
                         : registers->getRegClassName(&registers->getRegClass(operand.RegClass)));
+#if LLVM_VERSION_MAJOR >= 16
+    for (auto reg : op.implicit_defs()) printf(" implicit-def:%s", registers->getName(reg));
+    for (auto reg : op.implicit_uses()) printf(" implicit:%s", registers->getName(reg));
+#endif
     puts("");
   }
 }
@@ -71,7 +75,7 @@ class Definition(NamedTuple):
     """L loads, S stores, C changes control, E has some other effect."""
     results: int
     operands: list[str]
-    """The class of each explicit operand, results first."""
+    """The class of each explicit operand, results first. Then the implicit ones, like `implicit:NZCV`."""
 
 
 def definitions(version: int) -> dict[str, dict[str, Definition]]:

@@ -5,16 +5,17 @@ from __future__ import annotations
 import re
 from typing import NamedTuple, TypeVar
 
-from validator.frontends.mir.llvm_ir import NAME, IrModule, split_arguments
+from validator.frontends.mir.llvm_ir import NAME, IrModule, base_value, split_arguments
 from validator.frontends.mir.syntax import Function
 from validator.frontends.mir.tbaa import Tag, Types
 from validator.ir import Alias
 
 _Key = TypeVar("_Key")
 _CONSTANT = "constant memory"
+_FROM_ELSEWHERE = ("load", "call", "invoke", "inttoptr", "extractvalue")
 _PLACE = re.compile(
-    rf"\b(?:from|into|on) (?:%ir\.({NAME})|(@{NAME})|`[^`@%]*(?:%[^`@]*)?(@{NAME})[^`@%]*`|(%(?:fixed-)?stack\.\d+)"
-    r"|(constant-pool|got|jump-table))"
+    rf"\b(?:from|into|on) (?:%ir\.({NAME})|(@{NAME})|`([^`]*)`|(%fixed-stack\.\d+)"
+    r"|(constant-pool|got|jump-table)\b)"
 )
 
 
@@ -63,9 +64,10 @@ class AliasFacts:
         roots, constant = frozenset({""}), False
         if place := _PLACE.search(text):
             value, variable, expression, slot, table = place.groups()
-            roots = self._ir.roots(f"%{value}" if value else variable or expression or "")
-            roots = frozenset({f"slot {slot}"}) if slot and slot.startswith("%fixed") else roots
+            pointer = f"%{value}" if value else variable or base_value(expression or "")
+            roots = frozenset({f"slot {slot}"}) if slot else self._ir.roots(pointer)
             constant = bool(table) or all(self._module.variables.get(root) == "constant" for root in roots)
+        constant = constant or bool(re.match(r"[^%@`]*\binvariant\b", text))
         stores = not text or bool(re.match(r"[^%@`]*\bstore\b", text))
         scopes, apart_from = (
             frozenset(self._module.node(metadata(kind))) for kind in ("alias.scope", "noalias")
@@ -100,10 +102,9 @@ class AliasFacts:
             return "global"
         if re.search(r"\b(?:noalias|byval)\b(?![^ ]*$)", self._ir.arguments.get(root, "")):
             return "noalias"
-        opcode = self._ir.opcode(root)
-        if opcode == "call" and re.search(r"\bnoalias\b", re.split("[@%]", self._ir.definitions[root])[0]):
+        if self._ir.allocates(root):
             return "allocation"
-        return "alloca" if opcode == "alloca" else ""
+        return "alloca" if self._ir.opcode(root) == "alloca" else ""
 
     def _region(self, roots: frozenset[str]) -> str:
         known = all(map(self._kind, roots))
@@ -119,7 +120,7 @@ class AliasFacts:
             return False
         if root in self._ir.arguments:
             return True
-        return self._ir.opcode(root) in ("load", "call", "invoke") and known not in self._ir.escaped
+        return self._ir.opcode(root) in _FROM_ELSEWHERE and known not in self._ir.escaped
 
     def _by_domain(self, scopes: frozenset[str]) -> list[frozenset[str]]:
         domains: dict[str, set[str]] = {}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from validator.frontends.mir.bits import Bits
+from validator.frontends.bits import Bits
 from validator.frontends.mir.registers import Registers
 from validator.frontends.mir.syntax import Block, BlockName, Function, Register
 from validator.frontends.mir.target import Unmodelled

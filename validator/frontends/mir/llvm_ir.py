@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import re
 from functools import cached_property
+from itertools import zip_longest
 
 NAME = r'(?:[-\w.$]+|"[^"]*")'
 _VALUE = re.compile(rf"[%@]{NAME}")
 _TOKEN = re.compile(r'"[^"]*"|[][(){}<>,]')
 _DERIVING = ("getelementptr", "bitcast", "addrspacecast", "phi", "select", "freeze")
-_HARMLESS_CALL = re.compile(r"@llvm\.(?:mem(?:cpy|move|set)|lifetime|prefetch|dbg|assume)\b")
+_CALL = re.compile(rf"(?:(?:must|no)?tail )?(?:call|invoke) (?:[^@%]|%[-\w.$]++(?!\())*?(@{NAME})\(")
+_NOT_CAPTURED = re.compile(r"\bnocapture\b|\bcaptures\(none\)|^ *metadata ")
 
 
 def split_arguments(text: str) -> list[str]:
     """Split at the commas outside brackets, up to the first closing bracket that was not opened."""
-    parts, depth, start = [], 0, 0
+    parts: list[str] = []
+    depth = start = 0
     for token in _TOKEN.finditer(text):
         mark = token[0]
         depth += (mark in "([{<") - (mark in ")]}>")
@@ -26,11 +29,11 @@ def split_arguments(text: str) -> list[str]:
     return [*parts, text[start:]]
 
 
-def _last_value(operand: str) -> str:
+def base_value(operand: str) -> str:
     """The value of a typed operand, or the global of a constant address. Empty for any other."""
     if constant := re.search(r"\b(getelementptr|bitcast)\b[^(]*(?:\([-\d, ]*\) *)?\(", operand):
         arguments = split_arguments(operand[constant.end() :])
-        return _last_value(
+        return base_value(
             arguments[-1].rpartition(" to ")[0] if constant[1] == "bitcast" else (*arguments, "")[1]
         )
     found = re.search(rf"([%@]{NAME}) *$", operand)
@@ -55,25 +58,38 @@ class IrModule:
         return dict(re.findall(definition, self.text, re.MULTILINE))
 
     @cached_property
-    def _definitions(self) -> dict[str, int]:
-        found = re.finditer(rf"^define [^@\n]*@({NAME})\(", self.text, re.MULTILINE)
-        return {each[1].strip('"'): each.end() for each in found}
+    def _headers(self) -> dict[str, re.Match[str]]:
+        found = re.finditer(rf"^(define|declare) ([^@\n]*)@({NAME})\((.*)", self.text, re.MULTILINE)
+        return {each[3].strip('"'): each for each in found}
+
+    def signature(self, callee: str) -> tuple[str, list[str]]:
+        """The result and the parameters of a function, each with its attributes."""
+        header = self._headers.get(callee[1:].strip('"'))
+        return (header[2], split_arguments(header[4])) if header else ("", [])
 
     def function(self, name: str) -> IrFunction:
-        start = self._definitions.get(name)
-        return IrFunction("" if start is None else self.text[start : self.text.find("\n}", start)])
+        header = self._headers.get(name)
+        if not header or header[1] != "define":
+            return IrFunction(self, "")
+        return IrFunction(self, self.text[header.start(4) : self.text.find("\n}", header.end())])
 
 
 class IrFunction:
-    def __init__(self, text: str) -> None:
+    def __init__(self, module: IrModule, text: str) -> None:
+        self.module = module
         header, _, self.body = text.partition("\n")
-        self.arguments = {_last_value(argument): argument for argument in split_arguments(header)}
+        self.arguments = {base_value(argument): argument for argument in split_arguments(header)}
         self.arguments.pop("", None)
         self.definitions: dict[str, str] = dict(re.findall(rf"^ +(%{NAME}) = (.*)", self.body, re.MULTILINE))
         self._sources: dict[str, list[str] | None] = {}
 
     def opcode(self, value: str) -> str:
         return re.sub(r"^(?:must|no)?tail ", "", self.definitions.get(value, "")).partition(" ")[0]
+
+    def allocates(self, value: str) -> bool:
+        """Whether the value is a call's `noalias` result, as malloc's is."""
+        call = _CALL.match(self.definitions.get(value, ""))
+        return bool(call and "noalias" in f"{call[0]} {self.module.signature(call[1])[0]}".split())
 
     def _derived_from(self, value: str) -> list[str] | None:
         """The pointers that this one is computed from, or None if it is a root."""
@@ -87,7 +103,7 @@ class IrFunction:
             operands = split_arguments(rest)[1 : 2 if opcode == "getelementptr" else 3]
         else:
             operands = [rest.rpartition(" to ")[0] or rest]
-        return [_last_value(operand) for operand in operands] or [""]
+        return [base_value(operand) for operand in operands] or [""]
 
     def roots(self, value: str) -> frozenset[str]:
         """The values that a pointer may be based on. The empty name stands for one that is not understood."""
@@ -113,7 +129,14 @@ class IrFunction:
             opcode = text.partition(" ")[0]
             if opcode == "store":
                 given.update(_VALUE.findall(split_arguments(text)[0]))
-            elif opcode not in (*_DERIVING, "load", "icmp", "ret") and not _HARMLESS_CALL.search(text):
+            elif call := _CALL.match(text):
+                parameters = self.module.signature(call[1])[1]
+                for argument, parameter in zip_longest(
+                    split_arguments(text[call.end() :]), parameters, fillvalue=""
+                ):
+                    if not _NOT_CAPTURED.search(f"{argument} {parameter}"):
+                        given.update(_VALUE.findall(argument))
+            elif opcode not in (*_DERIVING, "load", "icmp", "ret") and not opcode.startswith("#dbg_"):
                 given.update(_VALUE.findall(text.partition(";")[0] if '"' not in text else text))
         return frozenset(root for value in given for root in self.roots(value))
 

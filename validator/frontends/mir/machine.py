@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from validator.frontends.bits import Bits
 from validator.frontends.builder import Builder
-from validator.frontends.mir.bits import Bits
 from validator.frontends.mir.flow import Flow
 from validator.frontends.mir.registers import Names, Registers
 from validator.frontends.mir.syntax import Function, Instruction, Register, Symbol

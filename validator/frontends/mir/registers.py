@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
+from validator.frontends.bits import Bits, join
 from validator.frontends.builder import Builder
-from validator.frontends.mir.bits import Bits, join
 from validator.frontends.mir.syntax import Function, Register, Symbol
 from validator.frontends.mir.target import Target, Unmodelled
 from validator.ir.limits import MAX_WIDTH

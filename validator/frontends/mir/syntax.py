@@ -43,6 +43,8 @@ class Instruction(NamedTuple):
     memory: str
     """The memory operands, as written."""
     line: int
+    mark: str = ""
+    """The symbol that stands for the instruction's own address, if there is one."""
 
 
 @dataclass(slots=True)
@@ -86,8 +88,8 @@ _INTEGER = re.compile(r"(?:target-flags\([^()]*\) *)?(-?\d{1,20})", re.ASCII)
 _BLOCK = re.compile(rf"(?:target-flags\([^()]*\) *)?%(bb\.\d+)(?:\.(?:[-\w.$]+|{_QUOTED}))?", re.ASCII)
 _CONSTANT = re.compile(r"%subreg\.\w+|[a-z]\w*|CustomRegMask\(.*\)|!.+|[a-z][-\w]*[ (][^%$]+", re.ASCII)
 _NOTE = re.compile(
-    r"(?:,|^) *(?:debug-location|debug-instr-number|pcsections|mmra|heap-alloc-marker|cfi-type"
-    r"|pre-instr-symbol|post-instr-symbol) .*"
+    r" (?:debug-location|debug-instr-number|pcsections|mmra|heap-alloc-marker|cfi-type"
+    r"|pre-instr-symbol|post-instr-symbol) "
 )
 _NO_CODE = ("liveins:", "DBG_", "CFI_INSTRUCTION", "frame-setup CFI_", "frame-destroy CFI_", "}")
 
@@ -138,8 +140,10 @@ def _start_block(function: Function, text: str, line: int) -> Block:
 
 def _add_instruction(function: Function, block: Block, text: str, line: int) -> None:
     text, _, memory = text.partition(" :: ")
-    if "-" in text:
-        text = _NOTE.sub("", re.sub(r"(?<=\w) (?=debug-)", ", ", text) if "debug-" in text else text)
+    mark = ""
+    if note := _NOTE.search(text):
+        text, notes = text[: note.start()].rstrip(","), text[note.start() :]
+        mark = notes.partition("pre-instr-symbol ")[2].partition(",")[0]
     found = _INSTRUCTION.fullmatch(text.removesuffix(" {"))
     if not found or found[2].islower() or found[2][0].isdigit():
         raise _Malformed("this is not a machine instruction", text)
@@ -156,7 +160,7 @@ def _add_instruction(function: Function, block: Block, text: str, line: int) -> 
         for operand in operands:
             if isinstance(operand, Register) and operand.register_class:
                 function.classes[operand.name] = operand.register_class
-    instruction = Instruction(opcode, results, operands, memory, line)
+    instruction = Instruction(opcode, results, operands, memory, line, mark)
     if opcode != "PHI":
         block.instructions.append(instruction)
     elif block.instructions:

@@ -10,7 +10,7 @@ from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeVar
 
-from validator.frontends.mir.bits import Bits
+from validator.frontends.bits import Bits
 
 if TYPE_CHECKING:
     from validator.frontends.mir.machine import Machine

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 
 from validator.frontends import nzcv
-from validator.frontends.mir.bits import Bits, join
+from validator.frontends.bits import Bits, join
 from validator.frontends.mir.machine import Machine
 from validator.frontends.mir.syntax import Symbol
 from validator.frontends.mir.target import Opcodes, Physical, Results, Target, bank, lanes, singles
@@ -78,7 +78,7 @@ def _second_operand(m: Machine, form: str) -> Bits:
     if form in ("i", "s"):
         return _shifted(first.like(second), code)
     kind = code >> 3
-    return Bits.zext(second, 8 << kind % 4).resize(first.width, kind >= 4) << code % 8
+    return Bits.zext(second, 8 << kind % 4).resize(first.width, kind >= 4).shift("shl", code % 8)
 
 
 @OPCODES.family("{ADD,SUB}{,S}{W,X}r{i,r,s,x} {ADD,SUB}{,S}{X}r{x64}")
@@ -256,7 +256,7 @@ def access_lane(m: Machine, operation: str, count: str, size: str, post: str) ->
 OPCODES.each("B", Machine.jump)
 OPCODES.each("BR", Machine.jump_indirectly)
 OPCODES.each("RET RET_ReallyLR", Machine.return_)
-OPCODES.each("BL BLR BLRNoIP BLR_BTI", Machine.call)
+OPCODES.each("BL BLR BLRNoIP BLR_BTI TLSDESC_CALLSEQ BRK DMB DSB", Machine.call)
 OPCODES.each("TCRETURN{di,ri,riALL,rix17,rix16x17,rinotx16}", Machine.tail_call)
 OPCODES.each("Bcc", lambda m: m.flow.branch(arm_flags.holds(m, m.operands[0]), m.operands[1]))
 OPCODES.each("JumpTableDest{8,16,32}", Machine.opaque_results)

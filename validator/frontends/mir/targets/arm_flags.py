@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from validator.frontends import nzcv
-from validator.frontends.mir.bits import Bits
+from validator.frontends.bits import Bits
 from validator.frontends.mir.machine import Machine
 from validator.frontends.mir.target import Physical, singles
 

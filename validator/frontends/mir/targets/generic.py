@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from validator.frontends.mir.bits import Bits, join
+from validator.frontends.bits import Bits, join
 from validator.frontends.mir.machine import Machine
 from validator.frontends.mir.target import Opcodes
 

@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable
 from functools import cache
 
-from validator.frontends.mir.bits import Bits, join
+from validator.frontends.bits import Bits, join
 from validator.frontends.mir.machine import Machine
 from validator.frontends.mir.target import Opcodes, Results, Target, bank, groups, lanes, singles
 from validator.frontends.mir.targets.generic import GENERIC, copy
@@ -295,18 +295,37 @@ def modify_memory(m: Machine, immediate: str, operation: str, size: str) -> None
     m.store(_COMBINE[operation](m.load(width, base, offset), m.constant(value, width)), base, offset)
 
 
-@OPCODES.family("V6_vL32{b,b_nt,Ub}_{ai,pi,ppu} PS_vloadr{v,v_nt,w,w_nt}_{ai}")
-def load_vector(m: Machine, kind: str, mode: str) -> Results:
-    base, offset, written_back = _address(m, mode, m.operands)
-    return [m.load(m.width, *_vector_address(kind, base, offset, m.width)), *written_back]
+_VECTOR_SENSES = {"": "", "_pred": "t", "_npred": "f"}
 
 
-@OPCODES.family("V6_vS32{b,b_nt,Ub}_{ai,pi,ppu} PS_vstorer{v,v_nt,w,w_nt}_{ai}")
-def store_vector(m: Machine, kind: str, mode: str) -> Results:
+@OPCODES.family(
+    "V6_vL32{b,b_nt}{,_pred,_npred}_{ai,pi,ppu} V6_vL32{Ub}{}_{ai,pi,ppu} PS_vloadr{v,v_nt,w,w_nt}{}_{ai}"
+)
+def load_vector(m: Machine, kind: str, sense: str, mode: str) -> Results:
+    base, offset, written_back = _predicated_address(m, _VECTOR_SENSES[sense], mode)
+    value = m.load(m.width, *_vector_address(kind, base, offset, m.width))
+    return [m.guard.select(value, m.previous_result()) if m.guard else value, *written_back]
+
+
+@OPCODES.family("V6_vS32{b,b_nt,Ub}{,_pred,_npred}_{ai,pi,ppu} PS_vstorer{v,v_nt,w,w_nt}{}_{ai}")
+def store_vector(m: Machine, kind: str, sense: str, mode: str) -> Results:
     value = m.operands.pop()
-    base, offset, written_back = _address(m, mode, m.operands)
+    base, offset, written_back = _predicated_address(m, _VECTOR_SENSES[sense], mode)
     m.store(value, *_vector_address(kind, base, offset, value.width))
     return written_back
+
+
+@OPCODES.family("V6_vS32{b,b_nt}_{q,nq}pred_{ai,pi,ppu}")
+def store_some_bytes(m: Machine, kind: str, sense: str, mode: str) -> Results:
+    mask, *address, value = m.operands
+    base, offset, written_back = _address(m, mode, address)
+    base, offset = _vector_address(kind, base, offset, value.width)
+    for n, m.guard in enumerate((mask if sense == "q" else ~mask).split(1)):
+        m.store(value.field(8 * n, 8), base, offset + n)
+    return written_back
+
+
+OPCODES.each("V6_extractw", Machine.opaque_results)  # LLVM calls it a load only for its timing
 
 
 def _vector_address(kind: str, base: Bits, offset: Bits | int, width: int) -> tuple[Bits, Bits | int]:
@@ -321,7 +340,7 @@ def _vector_address(kind: str, base: Bits, offset: Bits | int, width: int) -> tu
 OPCODES.each("J2_jump", Machine.jump)
 OPCODES.each("J2_jumpr", Machine.jump_indirectly)
 OPCODES.each("PS_jmpret", Machine.return_)
-OPCODES.each("J2_call{,r} PS_call{,r}_nr", Machine.call)
+OPCODES.each("J2_call{,r} PS_call{,r}_nr PS_crash Y2_barrier", Machine.call)
 OPCODES.each("PS_tailcall_{i,r}", Machine.tail_call)
 
 
@@ -361,6 +380,7 @@ def _target(vector: int) -> Target:
     subregisters = lanes("isub_{}", 32, ("lo", "hi"))
     if vector:
         classes |= {"hvxvr": vector, "hvxwr": 2 * vector, "hvxqr": vector // 8}
+        registers |= bank("$v{}", 32, vector) | groups("$w{}", 16, 2 * vector, "$v{}", 2)
         subregisters |= lanes("vsub_{}", vector, ("lo", "hi"))
     return Target(
         "hexagon",

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cache
 
-from validator.frontends.mir.bits import Bits, join
+from validator.frontends.bits import Bits, join
 from validator.frontends.mir.machine import Machine
 from validator.frontends.mir.syntax import Symbol
 from validator.frontends.mir.target import Opcodes, Physical, Results, Target, bank, lanes, singles
@@ -197,7 +197,7 @@ def _symbol(m: Machine) -> Symbol:
 
 
 def _plus_low_part(m: Machine, position: int) -> Bits:
-    return m.registers.low_part(_symbol(m)) + m.operands[position]
+    return m.registers.low_part(_symbol(m)).apply("add", m.operands[position])
 
 
 # The table of contents holds addresses and never changes, so a load from it is the address that it names.
@@ -321,7 +321,7 @@ def _jump_by_counter(m: Machine) -> None:
 OPCODES.each("B", Machine.jump)
 OPCODES.each("BCTR8", _jump_by_counter)
 OPCODES.each("BLR8", Machine.return_)
-OPCODES.each("BL8{,_NOP,_NOTOC}{,_RM} BCTRL8{,_LDinto_toc}{,_RM}", Machine.call)
+OPCODES.each("BL8{,_NOP,_NOTOC}{,_RM} BCTRL8{,_LDinto_toc}{,_RM} TRAP SYNC CFENCE8", Machine.call)
 OPCODES.each("TCRETURN{di,ri}8", Machine.tail_call)
 OPCODES.each("MTCTR8{,loop}", lambda m: m.write("$ctr8", m.operands[0]))
 OPCODES.each("BC", lambda m: m.flow.branch(m.operands[0], m.operands[1]))

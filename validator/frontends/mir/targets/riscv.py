@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cache
 
-from validator.frontends.mir.bits import Bits
+from validator.frontends.bits import Bits
 from validator.frontends.mir.machine import Machine
-from validator.frontends.mir.target import Meaning, Opcodes, Results, Target, bank, singles
+from validator.frontends.mir.syntax import Symbol
+from validator.frontends.mir.target import Meaning, Opcodes, Results, Target, Unmodelled, bank, singles
 from validator.frontends.mir.targets.generic import GENERIC, copy
 
 OPCODES = Opcodes(GENERIC)
@@ -80,6 +81,16 @@ OPCODES.each("FMV_X_{W,H}", lambda m: m.operands[0].sext(m.width))
 OPCODES.each("PREFETCH_{I,R,W}", Machine.nothing)
 
 
+@OPCODES.family("AUIPC")
+def relative_high_part(m: Machine) -> Results:
+    """The instruction that adds the low part names this one's mark, not the symbol."""
+    (symbol,) = m.instruction.operands
+    if not isinstance(symbol, Symbol) or not m.instruction.mark:
+        raise Unmodelled("reads the program counter, which is not modelled")
+    whole = symbol._replace(flags="") if symbol.flags == "riscv-pcrel-hi" else symbol
+    return m.registers.symbol(whole) - m.registers.low_part(Symbol(m.instruction.mark))
+
+
 @OPCODES.family("SH{1,2,3}ADD{,_UW}")
 def shift_and_add(m: Machine, amount: str, unsigned_word: str) -> Results:
     index, base = m.operands
@@ -113,7 +124,7 @@ def store(m: Machine, size: str) -> None:
 OPCODES.each("PseudoBR", Machine.jump)
 OPCODES.each("PseudoBRIND{,NonX7,X7}", Machine.jump_indirectly)
 OPCODES.each("PseudoRET", Machine.return_)
-OPCODES.each("PseudoCALL{,Indirect,IndirectNonX7,IndirectX7}", Machine.call)
+OPCODES.each("PseudoCALL{,Indirect,IndirectNonX7,IndirectX7} UNIMP EBREAK FENCE{,_TSO}", Machine.call)
 OPCODES.each("PseudoTAIL{,Indirect,IndirectNonX7,IndirectX7}", Machine.tail_call)
 
 
@@ -150,5 +161,5 @@ def _target(xlen: int) -> Target:
         unwritten=frozenset({"$fflags"}),
         preserved=frozenset({"$x2", "$x3", "$x4", "$x8"}),
         high_parts=frozenset({"riscv-hi"}),
-        low_parts=frozenset({"riscv-lo"}),
+        low_parts=frozenset({"riscv-lo", "riscv-pcrel-lo"}),
     )

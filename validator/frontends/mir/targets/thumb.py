@@ -1,11 +1,11 @@
-"""Thumb-2, with VFP, the low-overhead loops and Helium's contiguous loads and stores."""
+"""Thumb-2, with VFP, the low-overhead loops and Helium's loads and stores."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache
 
-from validator.frontends.mir.bits import Bits, join
+from validator.frontends.bits import Bits, join
 from validator.frontends.mir.machine import Machine
 from validator.frontends.mir.target import (
     Opcodes,
@@ -24,7 +24,7 @@ from validator.frontends.mir.targets.generic import GENERIC, copy
 OPCODES = Opcodes(GENERIC)
 
 _ALWAYS = 14
-_SIZES = {"": 32, "W": 32, "B": 8, "H": 16, "SB": 8, "SH": 16}
+_SIZES = {"": 32, "W": 32, "D": 64, "B": 8, "H": 16, "SB": 8, "SH": 16}
 _SHIFTS = {"ASR": "ashr", "LSL": "shl", "LSR": "lshr", "ROR": "ror"}
 """In the order of their encodings, from 1."""
 _LOGIC = {"AND": "and", "BIC": "and", "TST": "and", "ORR": "or", "ORN": "or", "EOR": "xor", "TEQ": "xor"}
@@ -267,6 +267,65 @@ def store_vector(m: Machine, size: str, kind: str, mode: str) -> Results:
     return written_back
 
 
+def _scattered(m: Machine, size: str, lane: int, mode: str) -> tuple[list[Bits], list[Bits]]:
+    """Each lane's address, and what is written back."""
+    if mode.startswith("qi"):
+        bases, offset = m.operands[-2:]
+        addresses = [base.zext(32) + offset for base in bases.split(lane)]
+        return addresses, [join(addresses)] if mode == "qi_pre" else []
+    base, offsets = m.operands[-2:]
+    scale = 1 if mode == "rq_u" else _SIZES[size] // 8
+    return [base + offset.zext(32) * scale for offset in offsets.split(lane)], []
+
+
+@OPCODES.family(
+    "MVE_VLDR{B}{U}{8}_{rq} MVE_VLDR{B}{S,U}{16,32}_{rq} MVE_VLDR{H}{U}{16}_{rq,rq_u} MVE_VLDR{H}{S,U}{32}_{rq,rq_u}"
+    " MVE_VLDR{W}{U}{32}_{rq,rq_u,qi,qi_pre} MVE_VLDR{D}{U}{64}_{rq,rq_u,qi}"
+)
+def gather(m: Machine, size: str, kind: str, lane: str, mode: str) -> Results:
+    guards = _lane_guards(m, int(lane))
+    addresses, written_back = _scattered(m, size, int(lane), mode)
+    values = []
+    for m.guard, address in zip(guards, addresses, strict=True):
+        values.append(m.load(_SIZES[size], address).resize(int(lane), kind == "S"))
+    return [*written_back, join(values)]
+
+
+@OPCODES.family(
+    "MVE_VSTR{B}{8,16,32}_{rq} MVE_VSTR{H}{16,32}_{rq,rq_u} MVE_VSTR{W}{32}_{rq,rq_u,qi,qi_pre}"
+    " MVE_VSTR{D}{64}_{rq,rq_u,qi}"
+)
+def scatter(m: Machine, size: str, lane: str, mode: str) -> Results:
+    guards = _lane_guards(m, int(lane))
+    addresses, written_back = _scattered(m, size, int(lane), mode)
+    for m.guard, address, value in zip(guards, addresses, m.operands[0].split(int(lane)), strict=True):
+        m.store(value.zext(_SIZES[size]), address)
+    return written_back
+
+
+_STAGE_WORDS = {
+    "2": ((0, 1, 6, 7), (2, 3, 4, 5)),
+    "4": ((0, 1, 10, 11), (2, 3, 12, 13), (4, 5, 14, 15), (6, 7, 8, 9)),
+}
+
+
+@OPCODES.family("MVE_V{LD,ST}{2}{0,1}_{8,16,32}{,_wb} MVE_V{LD,ST}{4}{0,1,2,3}_{8,16,32}{,_wb}")
+def access_interleaved(m: Machine, operation: str, count: str, stage: str, size: str, steps: str) -> Results:
+    """One stage, which moves four of the words."""
+    vectors, base = m.operands
+    elements, element, registers = vectors.split(int(size)), int(size), int(count)
+    per_word, per_vector = 32 // element, 128 // element
+    for word in _STAGE_WORDS[count][int(stage)]:
+        in_memory = range(word * per_word, (word + 1) * per_word)
+        places = [n % registers * per_vector + n // registers for n in in_memory]
+        if operation == "ST":
+            m.store(join([elements[place] for place in places]), base, 4 * word)
+        else:
+            for place, value in zip(places, m.load(32, base, 4 * word).split(element), strict=True):
+                elements[place] = value
+    return [join(elements)] * (operation == "LD") + ([base + 16 * registers] if steps else [])
+
+
 @OPCODES.family("MVE_VCTP{8,16,32,64}")
 def tail_predicate(m: Machine, lane: str) -> Results:
     guards = _lane_guards(m, 8)
@@ -278,7 +337,7 @@ def tail_predicate(m: Machine, lane: str) -> Results:
 OPCODES.each("t2B tB", Machine.jump)
 OPCODES.each("t2BR_JT tBRIND", Machine.jump_indirectly)
 OPCODES.each("tBX_RET", Machine.return_)
-OPCODES.each("tBL tBLX{i,r,r_noip} t2CALL_BTI", Machine.call)
+OPCODES.each("tBL tBLX{i,r,r_noip} t2CALL_BTI tTRAP t2DMB t2DSB", Machine.call)
 OPCODES.each("TCRETURN{di,ri,rinotr12}", Machine.tail_call)
 OPCODES.each("t2Bcc tBcc", lambda m: m.flow.branch(_condition(m), m.operands[0]))
 OPCODES.each("t2LoopEnd tCBNZ", lambda m: m.flow.branch(m.operands[0].test("ne", 0), m.operands[1]))

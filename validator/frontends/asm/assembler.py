@@ -20,7 +20,7 @@ OBJECT_BYTES = 16 << 20
 STDIN = "<stdin>"
 
 _ZIG = str(Path(ziglang.__file__).with_name("zig"))
-_PREPROCESSED = re.compile(r'^[ \t]*#(?:[ \t]*include[ \t]*["<]|[ \t]*define\s|ifn?def\s|if\s)', re.MULTILINE)
+_PREPROCESSED = re.compile(r'^[ \t]*#(?:[ \t]*include[ \t]*["<]|define\s|ifn?def\s|if\s)', re.MULTILINE)
 # A compiler's own line directives would take the place of the assembler's.
 _LINE_DIRECTIVE = re.compile(r"^[ \t]*\.(?:loc|file)[ \t]+\d[^\n;]*", re.MULTILINE)
 _MESSAGE = re.compile(r"^(?:(.+?):(\d+):(?:(\d+):)?|\S+:)? ?(?:fatal )?(error|note): (.*)", re.MULTILINE)

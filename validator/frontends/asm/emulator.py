@@ -6,13 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from typing import Any, Literal
 
-import unicorn
-
 from validator.frontends import nzcv
 from validator.frontends.asm.frame import Frame
 from validator.frontends.asm.image import Location
 from validator.frontends.asm.target import Registers, Target
 from validator.ir.interpreter import Input, byte_addresses
+
+unicorn: Any = import_module("unicorn")  # its own annotations leave most of it out
 
 MAX_INSTRUCTIONS = 2_000_000
 _PAGE = 0x1000
@@ -28,7 +28,7 @@ class Cpu:
         self.registers, self.emulation = registers, target.emulation
         arch, mode, cpu = self.emulation[:3]
         self.constants = import_module(f"unicorn.{arch.removeprefix('UC_ARCH_').lower()}_const")
-        self.engine: Any = unicorn.Uc(getattr(unicorn, arch), getattr(unicorn, mode))  # type: ignore[no-untyped-call]
+        self.engine = unicorn.Uc(getattr(unicorn, arch), getattr(unicorn, mode))
         self.engine.ctl_set_cpu_model(getattr(self.constants, cpu))
         self.engine.ctl_set_tcg_buffer_size(1 << 24)
         self.engine.ctl_set_tlb_mode(unicorn.UC_TLB_VIRTUAL)  # so that any address can be mapped

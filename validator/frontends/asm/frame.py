@@ -8,7 +8,7 @@ from itertools import pairwise
 from validator.frontends.asm.lifter import Lifted
 from validator.frontends.asm.pointers import Pointers, Slot, is_save, on_stack, overlap
 from validator.frontends.asm.tables import SYMBOL
-from validator.frontends.mir.bits import Bits, join
+from validator.frontends.bits import Bits, join
 from validator.ir import Alias, Call, Load, Op, Real, Statement, Store
 
 STACK = "the stack"

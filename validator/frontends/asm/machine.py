@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 from validator.frontends.asm.image import Location
 from validator.frontends.asm.tables import Tables
 from validator.frontends.asm.target import Instruction, Registers, Unsupported, View
+from validator.frontends.bits import Bits, join
 from validator.frontends.builder import Builder, Value
-from validator.frontends.mir.bits import Bits, join
 from validator.ir import Address, Opaque
 
 RETURN_ADDRESS = "return_address"

@@ -190,12 +190,14 @@ class Pointers:
     def _call(self, call: Call) -> None:
         self.at_calls[id(call)] = dict(self.state)
         handed = [slot for slot in self._slots(None) if not is_save(self.state[slot])]
-        self.escapes |= any(on_stack(self.state.get(key)) for key in (*call.args, *handed))
+        seen: list[str | Slot] = [*call.args, *handed]
+        self.escapes |= any(on_stack(self.state.get(key)) for key in seen)
         if self.escapes:
             self._forget_call_sites(self._slots(None))
         top = self.state.get("sp", PERHAPS_STACK).offset
         below = [slot for slot in self._slots(None) if top is not None and slot[0] < top]
-        for key in (*call.dests, *handed, *below):
+        changed: list[str | Slot] = [*call.dests, *handed, *below]
+        for key in changed:
             self._assign(key, None)
 
 

@@ -159,12 +159,14 @@ def _frame(lifted: Lifted, declared: Declarations, believed: bool = True) -> Fra
     saved = [register for name in abi.preserved for register in code.view(name).registers]
     pointers = Pointers(lifted.body, code.widths, [abi.link, *saved])
     for label in lifted.body:
-        expected = lifted.returns.get(label.name) if isinstance(label, Label) else None
+        if not isinstance(label, Label) or label.name not in lifted.returns:
+            continue
+        expected = lifted.returns[label.name]
         # Where the pipelined function returns to is compared with where the original does.
-        if isinstance(label, Label) and expected and (believed or expected.startswith(CALL_SITE)):
-            if pointers.at_labels.get(label.name) != Pointer(expected):
-                place = f"{lifted.listing.image.source.name}:{label.line}"
-                raise NotModelled(f"{place}: this jump may go elsewhere than back to the caller")
+        checked = believed or expected.startswith(CALL_SITE)
+        if checked and pointers.at_labels.get(label.name) != Pointer(expected):
+            place = f"{lifted.listing.image.source.name}:{label.line}"
+            raise NotModelled(f"{place}: this jump may go elsewhere than back to the caller")
     return Frame(lifted, pointers)
 
 
@@ -183,7 +185,7 @@ def _programs(frames: Sequence[Frame], declared: Declarations, also: Sequence[st
     named += [
         name for assumption in declared.assumptions for name in expression_registers(assumption.condition)
     ]
-    programs = []
+    programs: list[Program] = []
     for frame in frames:
         code = frame.code
         for name in filter(code.registers.is_partial, observed):

@@ -19,7 +19,7 @@ from validator.frontends.asm.target import (
 )
 from validator.frontends.asm.targets import common, neon
 from validator.frontends.asm.targets.common import SHIFTS, computes, each, holds, opaque
-from validator.frontends.mir.bits import Bits
+from validator.frontends.bits import Bits
 
 _SIZES = {"b": 8, "h": 16, "w": 32, "x": 64}
 _VECTOR = re.compile(r"\{|[bhsdqv]\d")
@@ -42,7 +42,7 @@ _REGISTERS = Registers.of(
 )
 
 
-def _flexible(code: Machine, operand: str, modifier: str = "lsl", width: int = 64) -> Bits:
+def _flexible(code: Machine, operand: str, modifier: str = "lsl", *, width: int = 64) -> Bits:
     """An immediate or a register, perhaps extended, perhaps shifted."""
     value, (kind, _, amount) = code.value(operand, width), modifier.partition(" ")
     if kind in SHIFTS:
@@ -57,7 +57,7 @@ def _binary(meaning: Callable[[Bits, Bits], Bits], writes: bool = True, from_zer
         if code.instruction.mnemonic == "add" and width == 64 and (location := code.relocation("low")):
             second = code.low_bits(location, operands[0])
         else:
-            second = _flexible(code, sources[0], *sources[1:2], width=width)  # type: ignore[misc]
+            second = _flexible(code, *sources, width=width)
         result = meaning(first, second)
         if writes:
             code.write(operands[0], result)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from validator.frontends import nzcv
 from validator.frontends.asm.machine import Machine, number
 from validator.frontends.asm.target import Handler, Unsupported
-from validator.frontends.mir.bits import Bits, join
+from validator.frontends.bits import Bits, join
 
 SHIFTS = {"lsl": "shl", "lsr": "lshr", "asr": "ashr", "ror": "ror"}
 FLAG_WIDTHS = dict.fromkeys(nzcv.FLAGS, 1)
@@ -101,7 +101,7 @@ class Indexed(NamedTuple):
 
 
 def indexed(code: Machine, memory: str, after: str | None, index: Callable[..., Bits]) -> Indexed:
-    """`[base]`, `[base, #n]`, `[base, #n]!`, `[base], step`, or `[base, ...]` with `index(code, ...)` added."""
+    """`[base]`, `[base, #n]`, `[base, #n]!`, `[base], step`, or `[base, rest]`, which adds `index(rest)`."""
     if not memory.startswith("["):
         raise Unsupported("its address is not modelled")
     name, *rest = memory.rstrip("!")[1:-1].split(", ")
@@ -136,7 +136,7 @@ def _conditional(other: Callable[[Bits], Bits]) -> Handler:
 def _changed_if(change: Callable[[Bits], Bits]) -> Handler:
     def handler(code: Machine, dest: str, *rest: str) -> None:
         *source, condition = rest
-        value = code.read(*source) if source else code.constant(0, code.size(dest))  # type: ignore[arg-type]
+        value = code.read(source[0]) if source else code.constant(0, code.size(dest))
         code.write(dest, holds(code, condition).select(change(value), value))
 
     return handler

@@ -9,7 +9,7 @@ from validator.frontends.asm.machine import Machine, number
 from validator.frontends.asm.target import Handler, Unsupported
 from validator.frontends.asm.targets import common
 from validator.frontends.asm.targets.common import each, holds, is_register, opaque, register_list, replicated
-from validator.frontends.mir.bits import Bits, join
+from validator.frontends.bits import Bits, join
 
 FP_FLAGS, MASK = "flags_fp", "p0"
 STATUS_WIDTHS = {FP_FLAGS: 4, MASK: 16}
@@ -106,6 +106,9 @@ def _move(code: Machine, *operands: str) -> None:
     if operands[-1].startswith("#"):
         _write(code, operands[0], _immediate(code, *operands))
         return
+    if len(operands) == 4 and "[" in operands[0] + operands[-1]:  # the lower lane goes with the first register
+        a, b, c, d = operands
+        operands = (b, a, c, d) if "[" in a else (a, b, d, c)
     count = len(operands) // 2 + (len(operands) == 3 and not operands[0].startswith("d"))
     value = join([code.read(*_lane(code, source)) for source in operands[count:]])
     for dest, part in zip(operands[:count], value.split(value.width // count), strict=True):
@@ -262,23 +265,24 @@ LOOPS: dict[str, Handler] = {
 }
 
 _SHARED = """
-    vabs vneg vadd vsub vmul vmaxnm vminnm vcvt vcvta vcvtm vcvtn vcvtp vrinta vrintm vrintn vrintp vrintx vrintz
+    vabs vneg vadd vsub vmul vmaxnm vminnm vcvt vcvta vcvtm vcvtn vcvtp vrinta vrintm vrintn vrintp vrintx
+    vrintz
 """
 _SHARED_ACCUMULATING = " vmla vfma vfms vcvtb vcvtt "
+
+
+def _select_float(code: Machine, dest: str, *sources: str) -> None:
+    code.write(dest, _function(code, code.size(dest), sources, holds(code, code.instruction.mnemonic[4:])))
+
 
 FLOATING: dict[str, Handler] = {
     **each(_SHARED + "vdiv vsqrt vnmul vcvtr vrintr vmovx", opaque()),
     **each(_SHARED_ACCUMULATING + "vmls vnmla vnmls vfnma vfnms vins", opaque("x")),
     **each("vcmp vcmpe", lambda code, *operands: code.write(FP_FLAGS, _function(code, 4, operands))),
-    **{
-        f"vsel{condition}": lambda code, dest, *sources: code.write(
-            dest, _function(code, code.size(dest), sources, holds(code, code.instruction.mnemonic[4:]))
-        )
-        for condition in ("eq", "ge", "gt", "vs")
-    },
-    "vmov": _move,
-    "vmrs": _from_status,
-    "vmsr": _move_mask,
+    **each("vseleq vselge vselgt vselvs", _select_float),
+    **each("vmov", _move),
+    **each("vmrs", _from_status),
+    **each("vmsr", _move_mask),
 }
 
 _PURE = """
@@ -292,7 +296,8 @@ _ACCUMULATING = """
 """
 _LONG = "vaddlv vmlalv vmlaldavx vmlsldav vmlsldavx vrmlalvh vrmlaldavhx vrmlsldavh vrmlsldavhx"
 _LONG_ACCUMULATING = """
-    vaddlva vmlalva vmlaldavax vmlsldava vmlsldavax vrmlalvha vrmlaldavhax vrmlsldavha vrmlsldavhax vshlc
+    vaddlva vmlalva vmlaldavax vmlsldava vmlsldavax vrmlalvha vrmlaldavhax vrmlsldavha vrmlsldavhax
+    vshlc
 """
 _NARROWING = "vmovn vqmovn vqmovun vshrn vrshrn vqshrn vqrshrn vqshrun vqrshrun"
 _DUAL = "vqdmladh vqdmlsdh vqrdmladh vqrdmlsdh"

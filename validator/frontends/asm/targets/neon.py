@@ -10,7 +10,7 @@ from validator.frontends.asm.machine import Machine, number
 from validator.frontends.asm.target import Handler, Unsupported
 from validator.frontends.asm.targets import common
 from validator.frontends.asm.targets.common import each, holds, register_list, replicated
-from validator.frontends.mir.bits import Bits
+from validator.frontends.bits import Bits
 
 SIZES = {"b": 8, "h": 16, "s": 32, "d": 64, "q": 128}
 _ARRANGED = re.compile(r"(v\d+)\.(\d*)([bhsdq])(?:\[(\w+)\])?")
@@ -96,6 +96,10 @@ def _immediate(code: Machine, dest: str, operand: str, shift: str = "lsl #0") ->
     ones = (1 << amount) - 1 if shift.startswith("msl") else 0
     value = int(operand[1:], 16) if field.element == 64 else number(operand)
     return replicated(code.constant(value << amount | ones, field.element), field.width)
+
+
+def _move_immediate(flipped: int) -> Handler:
+    return lambda code, dest, *rest: _write(code, dest, _immediate(code, dest, *rest) ^ flipped)
 
 
 def _bitwise(meaning: Callable[..., Bits], reads_dest: bool = False) -> Handler:
@@ -191,8 +195,8 @@ _PURE = """
     frintm frintn frintp frintx frintz frsqrte frsqrts fsqrt fsub scvtf ucvtf
 """
 _ACCUMULATING = """
-    mla mls saba uaba sadalp uadalp sli sri sqrdmlah sqrdmlsh srsra ursra ssra usra suqadd usqadd tbx sdot udot
-    usdot sudot smmla ummla usmmla fmla fmls aesd aese sha1c sha1m sha1p sha1su0 sha1su1 sha256h sha256h2
+    mla mls saba uaba sadalp uadalp sli sri sqrdmlah sqrdmlsh srsra ursra ssra usra suqadd usqadd tbx sdot
+    udot fmla fmls aesd aese sha1c sha1m sha1p sha1su0 sha1su1 sha256h sha256h2
     sha256su0 sha256su1 sha512h sha512h2 sha512su0 sha512su1 sm3partw1 sm3partw2 sm4e
 """
 # Each of the next three groups has a second form, ending in 2, for the registers' upper halves.
@@ -201,7 +205,8 @@ _NARROWING = """
     fcvtn fcvtxn
 """
 _WIDENING = """
-    sabdl uabdl saddl uaddl saddw uaddw ssubl usubl ssubw usubw smull umull sqdmull pmull shll sshll ushll fcvtl
+    sabdl uabdl saddl uaddl saddw uaddw ssubl usubl ssubw usubw smull umull sqdmull pmull shll sshll ushll
+    fcvtl
 """
 _WIDENING_ACCUMULATING = "sabal uabal smlal umlal smlsl umlsl sqdmlal sqdmlsl"
 
@@ -224,8 +229,8 @@ INSTRUCTIONS: dict[str, Handler] = {
     "bsl": _bitwise(lambda mask, a, b: a & mask | b & ~mask, True),
     "bit": _bitwise(lambda old, a, mask: a & mask | old & ~mask, True),
     "bif": _bitwise(lambda old, a, mask: old & mask | a & ~mask, True),
-    "movi": lambda code, dest, *rest: _write(code, dest, _immediate(code, dest, *rest)),
-    "mvni": lambda code, dest, *rest: _write(code, dest, ~_immediate(code, dest, *rest)),
+    "movi": _move_immediate(0),
+    "mvni": _move_immediate(-1),
     **each("mov fmov umov", _move),
     "smov": lambda code, dest, source: code.write(dest, _read(code, source).sext(code.size(dest))),
     "dup": _duplicate,

@@ -18,7 +18,7 @@ from validator.frontends.asm.target import (
     View,
 )
 from validator.frontends.asm.targets.common import computes, each, opaque
-from validator.frontends.mir.bits import Bits, join
+from validator.frontends.bits import Bits, join
 
 _NAMES = [
     *("zero", "ra", "sp", "gp", "tp", "t0", "t1", "t2", "s0", "s1"),

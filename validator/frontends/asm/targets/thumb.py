@@ -20,7 +20,7 @@ from validator.frontends.asm.target import (
 )
 from validator.frontends.asm.targets import common, helium, thumb_memory
 from validator.frontends.asm.targets.common import SHIFTS, computes, each, holds, opaque
-from validator.frontends.mir.bits import Bits, join
+from validator.frontends.bits import Bits, join
 
 _GE = "flags_ge"
 _CORE = [*(f"r{n}" for n in range(13)), "sp", "lr"]
@@ -204,7 +204,7 @@ def _halfword_product(code: Machine, dest: str, first: str, second: str, *addend
         code.read(source, *halves[half]) for source, half in zip((first, second), name[-2:], strict=True)
     ]
     product = code.function("smulw" if name[-2] == "w" else "smulxy", 32, *factors)
-    code.write(dest, product + code.read(*addend[:1]) if addend else product)  # type: ignore[arg-type]
+    code.write(dest, product + code.read(addend[0]) if addend else product)
 
 
 def _address(code: Machine, dest: str, distance: str) -> None:
@@ -310,8 +310,8 @@ ARMV7M: dict[str, Handler] = {
     **{kind + name: opaque() for kind in ("q", "sh", "uq", "uh") for name in _PARALLEL},
     "sel": lambda code, dest, a, b: code.write(dest, code.function("sel", 32, *map(code.read, (a, b, _GE)))),
     **each(
-        """qadd qsub qdadd qdsub ssat usat ssat16 usat16 sxtb16 uxtb16 sxtab16 uxtab16 usad8 usada8 smuad smuadx
-        smusd smusdx smlad smladx smlsd smlsdx smmul smmulr smmla smmlar smmls smmlsr""",
+        """qadd qsub qdadd qdsub ssat usat ssat16 usat16 sxtb16 uxtb16 sxtab16 uxtab16 usad8 usada8 smuad
+        smuadx smusd smusdx smlad smladx smlsd smlsdx smmul smmulr smmla smmlar smmls smmlsr""",
         opaque(),
     ),
     **each("smlalbb smlalbt smlaltb smlaltt smlald smlaldx smlsld smlsldx", opaque("xx")),
@@ -319,7 +319,7 @@ ARMV7M: dict[str, Handler] = {
     "b": Machine.jump,
     **{f"b{condition}": _branch(condition) for condition in nzcv.CONDITIONS[:14]},
     "bx": lambda code, name: code.leave(code.read(name)),
-    **each("it nop pld pldw pli", common.nothing),
+    **each("it nop pld pli", common.nothing),
 }
 ARMV81M: dict[str, Handler] = {
     **common.SELECTS,

@@ -7,7 +7,7 @@ from validator.frontends.asm.machine import Machine, number
 from validator.frontends.asm.target import Handler, Unsupported
 from validator.frontends.asm.targets import common
 from validator.frontends.asm.targets.common import each, register_list
-from validator.frontends.mir.bits import Bits
+from validator.frontends.bits import Bits
 
 
 def beside_pc(code: Machine, distance: int) -> Location:

@@ -16,7 +16,7 @@ from validator.decide import Decision, Settings
 from validator.frontends.problem import Problem, Reading, Unchanged, Unit
 from validator.frontends.rtl import parse, parse_declarations, show
 from validator.ir import Declarations, InputError, Loop, Pipeline, Program, Source, Statement
-from validator.ir.link import believe
+from validator.ir.link import believe, link
 from validator.result import Result, failed, worst
 
 if TYPE_CHECKING:
@@ -48,10 +48,12 @@ def validate(
     define: Iterable[str] = (),
     diagnose: bool = True,
     html: str | os.PathLike[str] | None = None,
+    also_assumed: Sequence[str] = (),
 ) -> Result:
     """Prove `pipelined` equal to `original`, or find an input on which it is not.
 
     The keywords are the command's options. `timeout` is in seconds, for the whole pair.
+    `also_assumed` has lines for a `valid` to list, such as where the declarations came from.
     """
     started, names = time.perf_counter(), names_of(original, pipelined)
     page = None
@@ -68,7 +70,7 @@ def validate(
         record = _certificate(certificate, *given)
         units, settings = read(*given, reading), Settings(solver_only, explain)
         judge = _Judge(given, reading, clock, settings, diagnose, record, page, several=len(units) > 1)
-        result = _combine([judge(unit) for unit in units])
+        result = _combine([_listing(judge(unit), also_assumed) for unit in units])
         if record and result:
             record.write(result)
     except InputError as error:
@@ -126,6 +128,7 @@ def _statements(part: str | Sequence[Statement], name: str) -> Sequence[Statemen
     program = parse(Source.of(part, name))
     if program.declarations != Declarations() or program.widths:
         raise program.source.error("a part of a schedule holds only statements; declare with the keywords", 1)
+    link(program, program)  # while an error can still point into the part
     return program.body
 
 
@@ -286,6 +289,14 @@ def _with_own_text(given: Program | Source) -> Program | Source:
     if isinstance(given, Source) or (given.source.text and parse(given.source).body == given.body):
         return given
     return parse(Source("<program>", show(given)))
+
+
+def _listing(result: Result, lines: Sequence[str]) -> Result:
+    """A line that says where a declaration is from takes the place of the bare declaration."""
+    if not (result and lines):
+        return result
+    bare = {line.rpartition(" (from ")[0] for line in lines}
+    return replace(result, assumed=(*[each for each in result.assumed if each not in bare], *lines))
 
 
 def _combine(results: list[Result]) -> Result:

@@ -9,7 +9,6 @@ import os
 import sys
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
-from dataclasses import replace
 from typing import Any
 
 from validator import api
@@ -117,6 +116,7 @@ class _Command:
         """The library's keywords."""
         args, timeout = self.args, self._values(original).get("timeout", api.DEFAULT_TIMEOUT)
         passed = {key: getattr(args, key) for key in ("solver_only", "explain", "certificate", "html")}
+        passed["also_assumed"] = self.settings.disclosure(original)
         return self._reading(original) | passed | {"timeout": timeout, "diagnose": not args.no_diagnose}
 
     def show(self, path: str) -> int:
@@ -152,8 +152,6 @@ class _Command:
 
     def _report(self, result: Result) -> Result:
         args = self.args
-        if result.verdict != "error" and (more := self.settings.disclosure(result.original)):
-            result = _disclosing(result, more)
         if args.json:
             print(json.dumps(result.to_json()), flush=True)
         else:
@@ -185,15 +183,6 @@ class _Command:
 
             write_whole(args.junit, junit_xml(results), inputs)
         return exit_status(results)
-
-
-def _disclosing(result: Result, items: tuple[str, ...]) -> Result:
-    """Name the settings as the source of what they declare."""
-    same = {item.rpartition(" (from ")[0] for item in items}
-    assumed = (*[each for each in result.assumed if each not in same], *items) if result else ()
-    return replace(
-        result, assumed=assumed, functions=tuple(_disclosing(each, items) for each in result.functions)
-    )
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -20,8 +20,8 @@ _SCALARS: dict[str, tuple[tuple[type, ...], str]] = {
     "arch": ((str,), "a string"),
     "jobs": ((int,), "a whole number"),
 }
-_NARROWING = ("assume", "noalias", "out", "function", "define")
-"""The keys that change what `valid` says."""
+_NARROWING = ("assume", "noalias", "function", "define")
+"""With `out`, the keys that change what `valid` says."""
 
 
 def merge(base: Mapping[str, Any], more: Mapping[str, Any]) -> dict[str, Any]:
@@ -50,11 +50,8 @@ class ProjectSettings:
     def disclosure(self, original: str) -> tuple[str, ...]:
         """What a `valid` has to own up to, whether or not the proof needed it."""
         values = self.for_pair(original)
-        items = [
-            f"{key} {(' && ' if key == 'assume' else ', ').join(values[key])}".rstrip()
-            for key in _NARROWING
-            if values.get(key) or (key == "out" and key in values)
-        ]
+        items = [f"{key} {each}" for key in _NARROWING for each in values.get(key, ())]
+        items += [f"out {', '.join(filter(None, values['out']))}".rstrip()] if "out" in values else []
         return tuple(f"{item} (from {self.file})" for item in items)
 
 

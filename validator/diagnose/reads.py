@@ -82,8 +82,11 @@ def _faulty_read(say: Phrases, suspect: Suspect) -> _Read:
         return own._replace(remark=remark, other=elsewhere)
     if wanted.source.instruction and wanted.is_data and not wanted.source.twin:
         return own._replace(remark=", which is never computed")
-    through = next((read.reader for read in reads if read.reader.line != suspect.reader.line), None)
-    return own._replace(remark=f"; it comes through line {through.line}", other=through) if through else own
+    if through := next((read.reader for read in reads if read.reader.line != suspect.reader.line), None):
+        return own._replace(remark=f"; it comes through line {through.line}", other=through)
+    if (maker := wanted.source.twin) and is_right(maker):
+        return own._replace(remark=f", which line {maker.line} computes", other=maker)
+    return own
 
 
 def _foreign_copy(

@@ -31,7 +31,9 @@ def function_declarations(
     lines = source.text.split("\n")
     spans = {other: _lines(other, functions) for other in functions}
     marked = [number for number, line in enumerate(lines, 1) if _KEYWORD.search(line)]
-    first = min(start for start, _ in spans.values())
+    labels = tuple(f"{name}:" for other in functions for name in other.names)
+    labelled = [number for number, line in enumerate(lines, 1) if line.lstrip().startswith(labels)]
+    first = min(*labelled[:1], *(start for start, _ in spans.values()))
     if all(number < first for number in marked):
         return comment_declarations(source)
     header = _COMMENTS.match(source.text)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -9,8 +10,9 @@ from validator.frontends.asm.lifter import Lifted
 from validator.frontends.asm.pointers import Pointers, Slot, is_save, on_stack, overlap
 from validator.frontends.asm.tables import SYMBOL
 from validator.frontends.bits import Bits, join
-from validator.ir import Alias, Call, Load, Op, Real, Statement, Store
+from validator.ir import Address, Alias, Call, Load, Op, Real, Statement, Store
 
+FIRST_SP = "sp_at_entry"
 STACK = "the stack"
 CONSTANTS = "read-only data"
 
@@ -39,15 +41,18 @@ class Frame:
         top = self.pointers.at_calls[id(call)].get("sp")
         return top.offset if top and top.base == "sp" else None
 
-    def rewrite(self, promote: bool) -> list[Statement]:
-        """The function's body, with its frame in registers if `promote`."""
+    def rewrite(self, both: Sequence[Frame]) -> list[Statement]:
+        """The function's body, with its frame in registers if `both` programs' frames can be."""
+        promote = all(frame.private for frame in both)
         code, accessed = self.code, set(self._accesses.values()) if promote else set()
+        known = set() if promote else {slot for frame in both for slot in frame._accesses.values()}
         edges = sorted({edge for offset, size in accessed for edge in (offset, offset + size)})
         for start, end in pairwise(edges):
             if any(overlap((start, end - start), slot) for slot in accessed):
                 self.slots[code.register(f"stack[{start}:{end}]", (end - start) * 8)] = start, end - start
-        self._shares_stack |= bool(self._accesses) and not promote
-        code.body = []
+        self._shares_stack |= bool(known)
+        code.body, code.line = [], self.lifted.body[0].line
+        code.set(code.register(FIRST_SP, code.width), "sp")
         for statement in self.lifted.body:
             code.line = statement.line
             if isinstance(statement, (Load, Store)):
@@ -59,6 +64,10 @@ class Frame:
                 code.body.append(self._call(statement, promote))
             else:
                 code.body.append(self._whole_address(statement) if type(statement) is Op else statement)
+        # What is left in a frame that stays in memory is dead, so both programs end by clearing it.
+        alias = None if self.pointers.escapes else Alias(inside=frozenset([STACK]))
+        for offset, size in sorted(known):
+            code.store(size * 8, Address(FIRST_SP, offset=offset), 0, alias=alias)
         return code.body
 
     def _promote(self, access: Load | Store, slot: Slot) -> None:

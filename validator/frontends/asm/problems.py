@@ -16,7 +16,7 @@ from validator.frontends.asm.listing import Function, Listing
 from validator.frontends.asm.machine import RETURN_ADDRESS
 from validator.frontends.asm.pointers import Pointer, Pointers
 from validator.frontends.asm.replay import replay
-from validator.frontends.asm.tables import Tables
+from validator.frontends.asm.tables import Difference, Tables
 from validator.frontends.asm.target import Registers, Target
 from validator.frontends.asm.targets import TARGETS, named_target
 from validator.frontends.asm.tidy import tidy
@@ -28,7 +28,7 @@ from validator.ir.widths import suggestion
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 NOTHING_RETURNED = (
-    "If the function returns nothing, say so with `// validate: out` in the original, or with --out ''."
+    "if the function returns nothing, say so with `// validate: out` in the original, or with --out ''"
 )
 
 
@@ -155,7 +155,9 @@ def _frame(lifted: Lifted, declared: Declarations, believed: bool = True) -> Fra
     """Follow the function's pointers, and make sure that its indirect jumps are returns."""
     code, abi = lifted.code, lifted.code.target.abi
     observed = [code.view(name).registers[0] for name in _observable(lifted, declared)]
-    lifted.body = tidy(lifted.body, [*observed, RETURN_ADDRESS], lifted.returns)
+    lifted.body = tidy(
+        lifted.body, [*observed, RETURN_ADDRESS], dict.fromkeys(lifted.returns, RETURN_ADDRESS)
+    )
     saved = [register for name in abi.preserved for register in code.view(name).registers]
     pointers = Pointers(lifted.body, code.widths, [abi.link, *saved])
     for label in lifted.body:
@@ -170,9 +172,10 @@ def _frame(lifted: Lifted, declared: Declarations, believed: bool = True) -> Fra
     return Frame(lifted, pointers)
 
 
-def _programs(frames: Sequence[Frame], declared: Declarations, also: Sequence[str] = ()) -> list[Program]:
-    promote = all(frame.private for frame in frames)
-    bodies = [frame.rewrite(promote) for frame in frames]
+def _programs(
+    frames: Sequence[Frame], declared: Declarations, differences: Sequence[Difference] = ()
+) -> list[Program]:
+    bodies = [frame.rewrite(frames) for frame in frames]
     written = {name for body in bodies for statement in body for name in writes(statement)}
     first = frames[0].code
     observed = [
@@ -180,7 +183,9 @@ def _programs(frames: Sequence[Frame], declared: Declarations, also: Sequence[st
         for name in _observable(frames[0].lifted, declared)
         if first.view(name).registers[0] in written or name in (declared.out or ())
     ]
-    declared = replace(declared, out=(*observed, RETURN_ADDRESS, *also))
+    declared = replace(
+        declared, out=(*observed, RETURN_ADDRESS, *(difference.place for difference in differences))
+    )
     named = [*(declared.out or ()), *declared.noalias]
     named += [
         name for assumption in declared.assumptions for name in expression_registers(assumption.condition)
@@ -190,6 +195,9 @@ def _programs(frames: Sequence[Frame], declared: Declarations, also: Sequence[st
         code = frame.code
         for name in filter(code.registers.is_partial, observed):
             code.set(code.register(name, code.size(name)), code.read(name).value)
+        # With a register that differs there is no proof, and replay then shows whether the byte matters.
+        for place, *values in differences:
+            code.set(code.register(place, 8), values[len(programs)])
         body = tidy(code.body, declared.out or ())
         used = {*named, *(name for statement in body for name in (*reads(statement), *writes(statement)))}
         widths = {name: width for name, width in code.widths.items() if name in used}
@@ -200,16 +208,10 @@ def _programs(frames: Sequence[Frame], declared: Declarations, also: Sequence[st
 
 def _problem(first: Lifted, second: Lifted, reading: Reading) -> Problem:
     declared = _declarations(first, [first, second], reading)
-    advice = {}
-    # A register that differs keeps the pair from being proved; replay then shows whether the byte matters.
-    for place, *values in second.code.tables.differences():
-        advice[f"[{place}]"] = f"The two files hold different data at {place}."
-        for side, value in zip((first, second), values, strict=True):
-            side.code.body = side.body
-            side.code.set(side.code.register(f"[{place}]", 8), value)
-    differing = list(advice)
+    differences = second.code.tables.differences()
+    advice = {place: f"the two files hold different data at {place}" for place, _, _ in differences}
     frames = [_frame(first, declared), _frame(second, declared, believed=False)]
-    original, pipelined = _programs(frames, declared, differing)
+    original, pipelined = _programs(frames, declared, differences)
     if declared.out is None:
         results = [
             register for name in first.code.target.abi.results for register in first.code.view(name).registers

@@ -99,7 +99,7 @@ class Tables:
             offset = offset or 0
             start, label = max((item for item in theirs.labels() if item[0] <= offset), default=(0, name[1:]))
             old, new = (int.from_bytes(table.data[offset : offset + 1], "little") for table in (theirs, ours))
-            found.append(Difference(f"{label}+{offset - start}", old, new if new != old else old ^ 0xFF))
+            found.append(Difference(f"[{label} + {offset - start}]", old, new if new != old else old ^ 0xFF))
         return found
 
     def _contents(self, name: str) -> list[object]:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from validator.frontends.asm.flow import Block, split
 from validator.ir import Branch, Goto, Label, Load, Op, Opaque, Statement
 from validator.ir.program import reads, writes
 
 
-def tidy(body: Sequence[Statement], observed: Collection[str], keep: Collection[str] = ()) -> list[Statement]:
-    """The same program with fewer statements. The labels in `keep` stay even if nothing jumps to them."""
-    blocks = split(_without_idle_jumps(body, keep))
-    live_out = _liveness(blocks, observed)
+def tidy(
+    body: Sequence[Statement], observed: Collection[str], watched: Mapping[str, str] | None = None
+) -> list[Statement]:
+    """The same program with fewer statements. `watched` maps labels to a register to keep right there."""
+    blocks = split(_without_idle_jumps(body, watched or {}))
+    live_out = _liveness(blocks, observed, watched or {})
     return [
         statement
         for block, live in zip(blocks, live_out, strict=True)
@@ -31,7 +33,7 @@ def _without_idle_jumps(body: Sequence[Statement], keep: Collection[str]) -> lis
     return [s for s in useful if type(s) is not Label or s.name in targets or s.name in keep]
 
 
-def _liveness(blocks: list[Block], observed: Collection[str]) -> list[set[str]]:
+def _liveness(blocks: list[Block], observed: Collection[str], watched: Mapping[str, str]) -> list[set[str]]:
     live_in: list[set[str]] = [set() for _ in blocks]
     live_out: list[set[str] | None] = [None] * len(blocks)
     changed = True
@@ -42,6 +44,9 @@ def _liveness(blocks: list[Block], observed: Collection[str]) -> list[set[str]]:
             if live != live_out[number]:
                 live_out[number], live_in[number], changed = live, set(live), True
                 _needed(block.statements, live_in[number])
+                first = block.statements[0] if block.statements else None
+                if type(first) is Label and first.name in watched:
+                    live_in[number].add(watched[first.name])
     return [live or set() for live in live_out]
 
 

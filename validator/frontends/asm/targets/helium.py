@@ -106,7 +106,9 @@ def _move(code: Machine, *operands: str) -> None:
     if operands[-1].startswith("#"):
         _write(code, operands[0], _immediate(code, *operands))
         return
-    if len(operands) == 4 and "[" in operands[0] + operands[-1]:  # the lower lane goes with the first register
+    if (
+        len(operands) == 4 and "[" in operands[0] + operands[-1]
+    ):  # the lower lane goes with the first register
         a, b, c, d = operands
         operands = (b, a, c, d) if "[" in a else (a, b, d, c)
     count = len(operands) // 2 + (len(operands) == 3 and not operands[0].startswith("d"))

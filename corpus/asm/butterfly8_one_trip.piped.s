@@ -1,0 +1,133 @@
+// expect: invalid
+// one trip is admitted, and differs under unicorn
+        .text
+.macro bfly lo, hi, i, j
+        sqrdmulh v5.4s, \hi\().4s, v6.s[\j]
+        mul v4.4s, \hi\().4s, v6.s[\i]
+        mls v4.4s, v5.4s, v7.4s
+        sub \hi\().4s, \lo\().4s, v4.4s
+        add \lo\().4s, \lo\().4s, v4.4s
+.endm
+        .global butterfly8
+        .type butterfly8, %function
+butterfly8:
+        dup v7.4s, w4
+        ldr q26, [x1], #16
+        ldr q0, [x0, #112]
+        ldr q22, [x0, #96]
+        mul v30.4S, v0.4S, v26.S[0]
+        sqrdmulh v5.4S, v0.4S, v26.S[1]
+        ldr q27, [x0, #48]
+        sqrdmulh v21.4S, v22.4S, v26.S[1]
+        mls v30.4S, v5.4S, v7.4S
+        ldr q29, [x0, #32]
+        mul v3.4S, v22.4S, v26.S[0]
+        add v5.4S, v27.4S, v30.4S
+        ldr q0, [x0, #64]
+        sqrdmulh v18.4S, v5.4S, v26.S[3]
+        mul v2.4S, v5.4S, v26.S[2]
+        ldr q5, [x0, #80]
+        sqrdmulh v4.4S, v0.4S, v26.S[1]
+        mls v2.4S, v18.4S, v7.4S
+        mul v17.4S, v0.4S, v26.S[0]
+        mls v3.4S, v21.4S, v7.4S
+        mul v6.4S, v5.4S, v26.S[0]
+        sqrdmulh v5.4S, v5.4S, v26.S[1]
+        mls v17.4S, v4.4S, v7.4S
+        sub v18.4S, v29.4S, v3.4S
+        sub v25.4S, v27.4S, v30.4S
+        mls v6.4S, v5.4S, v7.4S
+        sqrdmulh v5.4S, v18.4S, v26.S[3]
+        mul v31.4S, v18.4S, v26.S[2]
+        ldr q18, [x0, #16]
+        sub x3, x3, #1
+loop:
+        mls v31.4S, v5.4S, v7.4S
+        ldr q5, [x0, #240]
+        sub v19.4S, v18.4S, v6.4S
+        add v1.4S, v18.4S, v6.4S
+        sqrdmulh v22.4S, v25.4S, v26.S[3]
+        mul v18.4S, v25.4S, v26.S[2]
+        ldr q4, [x0, #208]
+        add v0.4S, v29.4S, v3.4S
+        mls v18.4S, v22.4S, v7.4S
+        add v3.4S, v1.4S, v2.4S
+        ldr q29, [x0, #0]
+        sub v16.4S, v19.4S, v18.4S
+        add v25.4S, v19.4S, v18.4S
+        sub v6.4S, v29.4S, v17.4S
+        add v17.4S, v29.4S, v17.4S
+        sqrdmulh v18.4S, v0.4S, v26.S[3]
+        ldr q30, [x0, #224]
+        mul v29.4S, v0.4S, v26.S[2]
+        ldr q26, [x1], #16
+        str q3, [x0, #16]
+        mls v29.4S, v18.4S, v7.4S
+        add v18.4S, v6.4S, v31.4S
+        sub v6.4S, v6.4S, v31.4S
+        ldr q28, [x0, #176]
+        sqrdmulh v24.4S, v5.4S, v26.S[1]
+        mul v31.4S, v5.4S, v26.S[0]
+        sub v5.4S, v1.4S, v2.4S
+        mul v3.4S, v30.4S, v26.S[0]
+        sqrdmulh v2.4S, v30.4S, v26.S[1]
+        str q5, [x0, #48]
+        mls v31.4S, v24.4S, v7.4S
+        str q6, [x0, #96]
+        mls v3.4S, v2.4S, v7.4S
+        str q16, [x0, #112]
+        add v30.4S, v28.4S, v31.4S
+        sub v6.4S, v17.4S, v29.4S
+        str q18, [x0, #64]
+        mul v2.4S, v30.4S, v26.S[2]
+        sqrdmulh v5.4S, v30.4S, v26.S[3]
+        str q25, [x0, #80]
+        sqrdmulh v0.4S, v4.4S, v26.S[1]
+        str q6, [x0, #32]
+        mls v2.4S, v5.4S, v7.4S
+        add v5.4S, v17.4S, v29.4S
+        ldr q17, [x0, #192]
+        ldr q29, [x0, #160]
+        mul v6.4S, v4.4S, v26.S[0]
+        sqrdmulh v27.4S, v17.4S, v26.S[1]
+        mul v17.4S, v17.4S, v26.S[0]
+        str q5, [x0], #128
+        sub v16.4S, v29.4S, v3.4S
+        mls v6.4S, v0.4S, v7.4S
+        mls v17.4S, v27.4S, v7.4S
+        sub v25.4S, v28.4S, v31.4S
+        mul v31.4S, v16.4S, v26.S[2]
+        sqrdmulh v5.4S, v16.4S, v26.S[3]
+        ldr q18, [x0, #16]
+        sub x3, x3, 1
+        cbnz x3, loop
+        sqrdmulh v20.4S, v25.4S, v26.S[3]
+        ldr q1, [x0, #0]
+        sub v23.4S, v18.4S, v6.4S
+        add v16.4S, v18.4S, v6.4S
+        sub v21.4S, v1.4S, v17.4S
+        add v30.4S, v1.4S, v17.4S
+        add v24.4S, v16.4S, v2.4S
+        mls v31.4S, v5.4S, v7.4S
+        mul v18.4S, v25.4S, v26.S[2]
+        str q24, [x0, #16]
+        sub v27.4S, v16.4S, v2.4S
+        add v0.4S, v29.4S, v3.4S
+        mls v18.4S, v20.4S, v7.4S
+        sub v5.4S, v21.4S, v31.4S
+        mul v16.4S, v0.4S, v26.S[2]
+        str q27, [x0, #48]
+        sqrdmulh v27.4S, v0.4S, v26.S[3]
+        sub v4.4S, v23.4S, v18.4S
+        str q5, [x0, #96]
+        add v19.4S, v21.4S, v31.4S
+        mls v16.4S, v27.4S, v7.4S
+        str q4, [x0, #112]
+        add v2.4S, v23.4S, v18.4S
+        str q19, [x0, #64]
+        sub v19.4S, v30.4S, v16.4S
+        str q2, [x0, #80]
+        add v28.4S, v30.4S, v16.4S
+        str q19, [x0, #32]
+        str q28, [x0], #128
+        ret

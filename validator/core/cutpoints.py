@@ -105,7 +105,11 @@ class Proof:
         evaluator = Evaluator(self.terms, assumed.widths, assumed.pointer_width)
         risks = evaluator.run(assumed.blocks[0].code, state, Footprint(), 0).risks
         facts = [*self._no_faults(risks), state.registers[assumed.blocks[0].condition or ""]]
-        self.root = Goal(((Visit(0, start),), (Visit(0, start),)), self._learn(Known({}, Footprint()), facts))
+        known = self._learn(Known({}, Footprint()), facts)
+        # A register that is assumed equal to a constant starts as that constant.
+        equal = {f.args[0]: f.args[1] for f in known.facts if f.op == "eq" and f.args[1].op == "const"}
+        start = self._state({name: equal.get(value, value) for name, value in initial.items()}, memory)
+        self.root = Goal(((Visit(0, start),), (Visit(0, start),)), known)
 
     def _state(self, registers: Mapping[str, Term], memory: Term) -> State:
         return State(dict(registers), Memory(self.terms, memory, self.prover.used))

@@ -59,7 +59,7 @@ class Prover:
         self.thorough = False
         """Whether to spend time on bit-vector queries. Without it, z3 sees only linear arithmetic."""
         self.effort = 1_500_000
-        """z3's allowance for one query. With rewriting off, it has all the time that is left."""
+        """z3's allowance for one query. With rewriting off, bit-vectors have only the clock."""
         self.used: set[str] = set()
         """The alias facts that rewriting has relied on."""
         self.witness: Callable[[str, list[Term]], bool] | None = None
@@ -120,7 +120,9 @@ class Prover:
 
     def _ask(self, bits: Sequence[Term]) -> bool:
         script = IntegerScript(self.terms, bits)
-        status = self.solver.check(script.text, True, self.effort // 4 if self.terms.rewriting else 0).status
+        status = self.solver.check(
+            script.text, True, self.effort // 4 if self.terms.rewriting else self.effort
+        ).status
         if status == "unsat" or not self.thorough or (status == "sat" and script.exact):
             return status == "unsat"
         effort = self.effort if self.terms.rewriting else 0
@@ -165,6 +167,10 @@ class Prover:
                 a, b = normalise(terms, (a, b), self._apart(known))
                 if a is b:
                     return
+        if a.width == MEMORY and terms.rewriting and (values := _stored_apart(a, b)):
+            for x, y in values:
+                self.require_equal(known, x, y, subject)
+            return
         if a.width == MEMORY:
             anywhere = terms.variable("address", self.pointer_width)
             a, b = terms.node("load", 8, a, anywhere), terms.node("load", 8, b, anywhere)
@@ -266,6 +272,20 @@ class Prover:
             return self.variables(claim) <= constrained and self.holds(known, claim)
 
         return apart
+
+
+def _stored_apart(a: Term, b: Term) -> list[tuple[Term, Term]]:
+    """If the memories differ only in the values of the same stores, none of which hides another: those."""
+    values, bases, written = [], set(), list[int]()
+    while a is not b:
+        if not (a.op == b.op == "store" and a.args[1] is b.args[1] and a.args[2].width == b.args[2].width):
+            return []
+        base, offset = locate(a.args[1])
+        bases.add(base)
+        written += range(offset, offset + a.args[2].width // 8)
+        values.append((a.args[2], b.args[2]))
+        a, b = a.args[0], b.args[0]
+    return values if len(bases) == 1 and len(set(written)) == len(written) else []
 
 
 def _touches(terms: Terms, access: Access, address: Term, size: int) -> Term:

@@ -23,7 +23,7 @@ from validator.search.stepping import Stuck
 
 _MOST_FUEL = 8_000_000  # instructions in one run of the original
 _MAX_OVERLAPS = 24  # tried for each trip count
-_SHRINKING_FUEL = 8_000  # instructions, beyond a few runs
+_SHRINKING_FUEL = 8_000  # instructions
 _STYLES: tuple[Style, ...] = ("small", "random", "tiny", "zero", "extreme")
 
 
@@ -110,8 +110,10 @@ class Hunter:
         self._repeated.update(header for header in self._headers if passes[header] > 1)
         if not vary:
             return
-        for style in _STYLES[1 : 2 if trips > 1 else 4]:
+        for style in _STYLES[1 : 2 if trips > 1 else None]:
             yield self._run(counts, trips, style, fuel, model=model)
+        for number in range(len(self.inputs.new_literals)):
+            yield self._run(counts, trips, "literal", fuel, number, model)
         for number, pointers in enumerate(islice(self.inputs.overlaps(plain, trips), _MAX_OVERLAPS)):
             yield self._run(pointers, trips, "random", fuel, number, model)
 
@@ -143,10 +145,16 @@ class Hunter:
 
     def _completions(self, model: Input, trips: int) -> Iterator[Trial | None]:
         fuel = min(max(8 * self.inputs.size * (trips + 64), self._fuel(trips)), _MOST_FUEL)
-        ways = [counts | dict(model.registers) for few in (1, 3) for counts in self.inputs.counts(few)[:2]]
-        for counts in {tuple(counts.items()): counts for counts in ways}.values():
-            if plain := self._run(counts, trips, "small", fuel, model=model):
-                yield from self._variations(plain, counts, trips, fuel, model)
+        # A model fixes data that does not matter too, and a 0 there can hide the difference.
+        placing = {
+            n: v for n, v in model.registers.items() if n in self.inputs.steering or n in self.inputs.pointers
+        }
+        parts = [model, Input(placing, model.memory, model.opaque), Input(model.registers)]
+        for part in [part for number, part in enumerate(parts) if part not in parts[:number]]:
+            ways = [counts | dict(part.registers) for few in (1, 3) for counts in self.inputs.counts(few)[:2]]
+            for counts in {tuple(counts.items()): counts for counts in ways}.values():
+                if plain := self._run(counts, trips, "small", fuel, model=part):
+                    yield from self._variations(plain, counts, trips, fuel, part)
 
     def _run(
         self,
@@ -216,7 +224,7 @@ class Hunter:
                 ] = None
         cost = trial.original.executed + trial.pipelined.executed
         groups = [(list(cells), 0)] if cells else []
-        for _ in range(_SHRINKING_FUEL // (cost + 60) + 1):
+        for _ in range(_SHRINKING_FUEL // (cost + 60) + (cost < 10 * _SHRINKING_FUEL)):
             if not groups:
                 break
             group, value = groups.pop(0)

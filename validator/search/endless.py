@@ -15,7 +15,7 @@ _MAX_PERIOD = 256  # blocks
 
 def endless_line(prover: Prover, cfg: Cfg, run: Run) -> int | None:
     """A branch on the path that the run has been repeating, if no number of repeats can leave it."""
-    recent = run.blocks[-3 * _MAX_PERIOD :]
+    recent = run.blocks[-min(3 * _MAX_PERIOD, len(run.blocks) // 2 + 1) :]
     period = next((n for n in range(1, len(recent) // 3 + 1) if recent[n:] == recent[:-n]), None)
     if period is None or any(cfg.blocks[number].call for number in recent):
         return None

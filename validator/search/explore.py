@@ -12,7 +12,16 @@ from validator.search.lockstep import merge
 from validator.search.overlap import Overlap, TooEarly
 from validator.search.plain_loops import PlainLoop
 from validator.search.shape import NaturalLoop, Shape
-from validator.search.stepping import ENTRY, EXIT, MAX_LAG, Stepper, Stuck, original_at, pipelined_at
+from validator.search.stepping import (
+    ENTRY,
+    EXIT,
+    MAX_ASKED,
+    MAX_LAG,
+    Stepper,
+    Stuck,
+    original_at,
+    pipelined_at,
+)
 
 _MAX_PEELS = 2
 _MAX_UNROLLED_PASSES = 1024
@@ -118,7 +127,7 @@ class Explorer(Stepper):
     def _match(self, goal: Goal, kernel: NaturalLoop, may_peel: bool) -> list[Goal]:
         """Move the original on to the loop that goes with this one, and prove them."""
         failure, passed = None, None
-        for _ in range(MAX_LAG):
+        for step in range(MAX_LAG):
             visit = original_at(goal)
             nest = self.original.nest[visit.block]
             loop = nest[kernel.depth] if kernel.depth < len(nest) else None
@@ -132,7 +141,7 @@ class Explorer(Stepper):
                         return self._prove(goal, loop, kernel, may_peel)
                     except Stuck as stuck:
                         failure = failure or stuck
-            if following := self.advance(goal, leaving=passed is not None):
+            if following := self.advance(goal, leaving=passed is not None, ask=step < MAX_ASKED):
                 goal = following
             elif loop is None and failure is None and visit.condition:  # the original has a guard of its own
                 forks = self.proof.split(goal, ORIGINAL)

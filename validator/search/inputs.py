@@ -16,9 +16,10 @@ from validator.ir.program import Alias, Load, Op, Opaque, Store, writes
 from validator.search.replay import Fill, Trial
 from validator.search.shape import Shape
 
-Style = Literal["small", "random", "tiny", "zero", "extreme"]
-"""Data: small and distinct, arbitrary, from 0 to 2, nothing but zeros, or at the edges of its type."""
+Style = Literal["small", "random", "tiny", "zero", "extreme", "literal"]
+"""Data: small and distinct, arbitrary, from 0 to 2, all zero, at the edges of its type, or a new literal."""
 _EXTREME_FLOATS = (-0.0, 0.0, math.inf, -1.0, 1e-45, 3e38, 1e308, 1.0)
+_MAX_LITERALS = 3
 _MAX_ACCESSES = 300  # that are searched for pairs that have changed places
 
 
@@ -40,6 +41,13 @@ def _pointers(shape: Shape, bases: set[str]) -> set[str]:
         return stepped or names
 
     return shape.sources(bases, carriers)
+
+
+def _compared_with(shape: Shape) -> set[int]:
+    tests = [
+        op for block in shape.cfg.blocks for op in block.code if type(op) is Op and op.opcode in ("eq", "ne")
+    ]
+    return {arg for op in tests for arg in op.args if isinstance(arg, int) and abs(arg) > 2}
 
 
 class Inputs:
@@ -77,6 +85,8 @@ class Inputs:
             abs(arg) for op in operations for arg in op.args if isinstance(arg, int) and abs(arg) <= 4096
         ]
         self._reach = max([16, *sizes, *[min(abs(access.address.offset), 1 << 16) for access in accesses]])
+        self.new_literals = sorted(_compared_with(shapes[1]) - _compared_with(original))[:_MAX_LITERALS]
+        """Constants that only the pipelined program tests data against."""
         self.size = len(code) + len(original.cfg.blocks)
         bodies = [original.size(loop) for loop in original.loops.values() if loop.cycle]
         self.most_trips = 6 + 2 * sum(len(block.code) for block in shapes[1].cfg.blocks) // (
@@ -120,9 +130,11 @@ class Inputs:
             floating = floating and width in floats.FORMATS
             if style == "random":
                 return floats.to_bits(width, random.uniform(-4, 4)) if floating else random.getrandbits(width)
+            if style == "literal":
+                return self.new_literals[seed] % (1 << width)
             if style == "extreme":
                 if floating:
-                    return floats.to_bits(width, random.choice(_EXTREME_FLOATS))
+                    return floats.to_bits(width, random.choice(_EXTREME_FLOATS) if seed else -0.0)
                 return (random.choice((0, 1 << width - 1)) + random.randrange(-2, 2)) % (1 << width)
             number = next(serial) % 97 + 1 if style == "small" else random.randrange(3) * (style == "tiny")
             return floats.to_bits(width, number) if floating else number

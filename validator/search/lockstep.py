@@ -9,12 +9,11 @@ from typing import NamedTuple
 from validator.core.cutpoints import ORIGINAL, PIPELINED, Cut, Goal
 from validator.core.prover import Open
 from validator.core.terms import MEMORY, Term, split
-from validator.search.stepping import Stepper, pipelined_at, places
+from validator.search.stepping import MAX_ASKED, Stepper, pipelined_at, places
 
 _Slot = tuple[int, str]
 """One program's register."""
 _MAX_SEARCH = 400  # steps of the original, when looking for the place where it is in step
-_MAX_ASKED = 64  # of those, the steps for which z3 may be asked
 
 
 class Sample(NamedTuple):
@@ -130,7 +129,7 @@ def find_anchors(
         overtaken = len(theirs.writes) > len(ours.writes) and not places(theirs) <= places(ours)
         if overtaken or (found and (len(blocks) == 1 or not in_step)):
             break
-        following = stepper.advance(goal, leaving=True, ask=not found and step < _MAX_ASKED)
+        following = stepper.advance(goal, leaving=True, ask=not found and step < MAX_ASKED)
         if following is None:
             break
         goal = following

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 
 from validator.core import bitvectors
-from validator.core.cutpoints import ORIGINAL
+from validator.core.cutpoints import ORIGINAL, PIPELINED
 from validator.core.integers import IntegerScript
 from validator.core.memory import Footprint
 from validator.core.solver import Solver
@@ -36,20 +37,46 @@ class Models:
             return
         near = prover.related(everything[:-1], everything[-1])
         for bits in (near, everything)[: 1 + (len(near) < len(everything))]:
-            shortest = self._shortest(stuck, list(filter(self._is_linear, bits)))
-            if shortest:
-                short, bound = shortest
-                yield from (
-                    (model, bound)
-                    for model in self.meeting([*bits, *short], known.footprint, bound, linear_only)
+            least = self._shortest(stuck, list(filter(self._is_linear, bits)))
+            if least is None:
+                continue
+            # The data may need a longer run than the counters do.
+            longer = (
+                [] if linear_only or all(map(self._is_linear, bits)) else [b for b in _LADDER if b > least]
+            )
+            for bound in (least, *longer):
+                wishes = [
+                    [self._terms.all_of(part(stuck, few)) for few in (0, 1, 8) if few < bound]
+                    for part in (self._near_the_end, self._few_passes)
+                ]
+                wishes.append(
+                    [self._terms.all_of(self._near_the_end(stuck, few, PIPELINED)) for few in _LADDER[1:4]]
                 )
+                models = self.meeting(
+                    [*bits, *self._short(stuck, bound)], known.footprint, bound, linear_only, wishes
+                )
+                if first := next(models, None):
+                    yield from ((model, bound) for model in chain([first], models))
+                    break
+                if bound == least and longer and self._ask(bits, False, False) is None:
+                    break
 
     def meeting(
-        self, bits: list[Term], footprint: Footprint, trips: int, linear_only: bool
+        self,
+        bits: list[Term],
+        footprint: Footprint,
+        trips: int,
+        linear_only: bool,
+        wishes: Sequence[list[Term]] = (),
     ) -> Iterator[Input]:
-        """Inputs on which the bits are 1. Counters are settled first, as z3 is quick with them alone."""
+        """Inputs on which the bits are 1. Counters are settled first, as z3 is quick with them alone.
+
+        Of each list of `wishes`, the first that can be met is met.
+        """
         counting = list(filter(self._is_linear, bits))
-        values = self._nicest(counting, trips, linear=True, exact=True)
+        values = self._nicest(
+            counting, trips, True, True, [list(filter(self._is_linear, each)) for each in wishes]
+        )
         if values is None:
             return
         if len(counting) == len(bits) or linear_only:
@@ -58,20 +85,20 @@ class Models:
         settled = [self._terms.compare("eq", variable, value) for variable, value in values.items()]
         bits = [*bits, *self._explorer.prover.alias_facts(footprint)]
         for exact in (False, True)[: 1 + any(map(bitvectors.is_costly, subterms(bits)))]:
-            for attempt in ([*settled, *bits], bits)[: 1 + bool(settled)]:
-                if (values := self._nicest(attempt, trips, False, exact)) is not None:
-                    yield self._input(values)
-                    break
-            else:
+            values = self._nicest([*settled, *bits], trips, False, exact, ())
+            if values is None and settled:
+                values = self._nicest(bits, trips, False, exact, wishes)
+            if values is None:
                 return
+            yield self._input(values)
 
     def _is_linear(self, bit: Term) -> bool:
         if bit not in self._linear:
             self._linear[bit] = IntegerScript(self._terms, [bit]).exact
         return self._linear[bit]
 
-    def _shortest(self, stuck: Stuck, bits: list[Term]) -> tuple[list[Term], int] | None:
-        """The least bound on the run's length that the linear bits allow, and the bits that say it."""
+    def _shortest(self, stuck: Stuck, bits: list[Term]) -> int | None:
+        """The least bound on the run's length that the linear bits allow."""
 
         def allows(bound: int) -> bool:
             return (
@@ -86,17 +113,19 @@ class Models:
         while high - low > 1:
             middle = (low + high) // 2
             low, high = (low, middle) if allows(middle) else (middle, high)
-        return self._short(stuck, high), high
+        return high
 
-    def _nicest(self, bits: list[Term], trips: int, linear: bool, exact: bool) -> _Values | None:
+    def _nicest(
+        self, bits: list[Term], trips: int, linear: bool, exact: bool, first: Sequence[list[Term]]
+    ) -> _Values | None:
         present = frozenset[Term]().union(*map(self._explorer.prover.variables, bits))
-        pointers, others = self._wishes(present, trips)
+        pointers, others = self._wishes(present, trips, linear)
         apart = [wishes[0] for wishes in pointers]
         if apart and (values := self._ask([*bits, *apart], linear, exact)) is not None:
             bits, pointers = [*bits, *apart], []
         elif (values := self._ask(bits, linear, exact)) is None:
             return None
-        for wishes in pointers + others * linear:
+        for wishes in [*first, *pointers, *others]:
             for wish in wishes:
                 if (nicer := self._ask([*bits, wish], linear, exact)) is not None:
                     bits, values = [*bits, wish], nicer
@@ -105,15 +134,19 @@ class Models:
 
     def _short(self, stuck: Stuck, bound: int) -> list[Term]:
         """Bits that say that the loops have gone round, and will go round, at most about `bound` times."""
-        explorer, terms = self._explorer, self._terms
-        variables = frozenset[Term]().union(*map(explorer.prover.variables, stuck.failure.known.facts))
-        bits = [
-            terms.compare("ule", k, bound)
-            for k in explorer.counts
-            if k in variables and bound >> k.width == 0
+        return self._few_passes(stuck, bound) + self._near_the_end(stuck, bound)
+
+    def _few_passes(self, stuck: Stuck, bound: int) -> list[Term]:
+        variables = frozenset[Term]().union(*map(self._explorer.prover.variables, stuck.failure.known.facts))
+        counts = [
+            count for count in self._explorer.counts if count in variables and bound >> count.width == 0
         ]
-        for visit in {visit.block: visit for visit in stuck.goal.paths[ORIGINAL] if visit.condition}.values():
-            staying = explorer.original.staying_way(visit.block)
+        return [self._terms.compare("ule", count, bound) for count in counts]
+
+    def _near_the_end(self, stuck: Stuck, bound: int, side: int = ORIGINAL) -> list[Term]:
+        explorer, terms, bits = self._explorer, self._terms, []
+        for visit in {visit.block: visit for visit in stuck.goal.paths[side] if visit.condition}.values():
+            staying = explorer.shapes[side].staying_way(visit.block)
             if staying is None or visit.condition is None:
                 continue
             gaps = [difference(terms, comparison) for comparison in comparisons(visit.condition)]
@@ -126,8 +159,10 @@ class Models:
                 bits.append(terms.any_of([explorer.proof.test(visit, 1 - staying), *small]))
         return bits
 
-    def _wishes(self, present: frozenset[Term], trips: int) -> tuple[list[list[Term]], list[list[Term]]]:
-        """For each pointer that matters, and each other register, nice values, the nicest first."""
+    def _wishes(
+        self, present: frozenset[Term], trips: int, data: bool
+    ) -> tuple[list[list[Term]], list[list[Term]]]:
+        """Nice values, the nicest first: for each pointer, and for each counter or, with `data`, register."""
         compare, arrays = self._terms.compare, self._inputs.arrays(trips)
         pointers, others = [], []
         for name, variable in self._initial.items():
@@ -138,7 +173,7 @@ class Models:
                         compare("ule", variable, 2 * max(arrays.values())),
                     ]
                 )
-            elif variable in present:
+            elif variable in present and (data or name in self._inputs.steering):
                 others.append(
                     [compare("ule", variable, most) for most in _SMALL if most >> variable.width == 0]
                 )

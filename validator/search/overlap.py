@@ -199,7 +199,8 @@ class Overlap:
         done = self._stores_done(goal)
         started, wanted = self._extent()
         started = max([started, *[visit + 1 for visit, _ in done]])
-        wanted = max(started, wanted)
+        # What the original is known to do further on may be just what keeps the next pass safe.
+        wanted = max(started, wanted) + stepper.level * rehearsal.period
         self.mu = -((rehearsal.start - started) // rehearsal.period)
         """How many iterations the prolog has begun."""
         self.goal = stepper.run_through(goal, max(wanted, self.anchor + 1), loop)

@@ -73,7 +73,7 @@ class PlainLoop:
         )
 
     def _candidates(self, form: Generalisation, entry: Sample) -> list[Term]:
-        """What is known of the registers on entry, and that they only rise or only fall."""
+        """What is known of the registers on entry, that they only rise or only fall, and by even steps."""
         stepper, terms, binding = self._stepper, self._stepper.terms, form.binding(entry)
         if not stepper.level:
             return []
@@ -85,6 +85,10 @@ class PlainLoop:
         orders = [
             terms.compare(op, variable, binding[variable]) for variable in steering for op in ("sge", "sle")
         ]
+        for variable in steering:
+            moved = terms.apply("sub", variable.width, variable, binding[variable])
+            masks = [terms.const(mask, moved.width) for mask in (1, 3, 7)]
+            orders += [terms.compare("eq", terms.apply("and", moved.width, moved, mask), 0) for mask in masks]
         return true_of(stepper.prover, entry.goal.known, terms.substitute(known, renaming) + orders, binding)
 
     def _round(self, goal: Goal, cut: Cut) -> list[Sample]:

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from validator.ir.interpreter import Input, Run, assumptions_hold, byte_addresses, run
 from validator.ir.link import Pair
 from validator.ir.program import Alias, Load, Op, Store, reads, writes
+from validator.ir.provenance import region
 
 Fill = Callable[[Load, int], int]
 Kind = Literal["register", "memory", "unmapped", "read-only", "division", "call", "endless"]
@@ -106,8 +107,10 @@ def is_admitted(pair: Pair, trial: Trial) -> bool:
     """Whether the original's run keeps the promises of `noalias` and of its alias labels."""
     if not _labels_hold(trial.original, pair.original.pointer_width):
         return False
-    if not pair.original.declarations.noalias:
-        return True
+    regions = set(map(region, pair.original.declarations.noalias))
+    labels = {access.instruction.alias or Alias() for access in trial.original.accesses}
+    if all(regions <= label.inside | label.outside for label in labels):
+        return True  # the labels say exactly what each address is derived from
     traced = run(pair.original_cfg, trial.start, trial.original.executed, trace=True)
     selects = any(
         isinstance(step.instruction, Op) and step.instruction.opcode == "select" for step in traced.steps
@@ -117,19 +120,19 @@ def is_admitted(pair: Pair, trial: Trial) -> bool:
 
 
 def _labels_hold(original: Run, pointer_width: int) -> bool:
-    uses: dict[int, set[tuple[Alias, int, bool]]] = {}
+    touched: dict[int | None, dict[tuple[Alias, bool], set[int]]] = {}  # in all, and in each run of a block
     for instruction, address, _, block_run in original.accesses:
         if alias := instruction.alias:
-            use = (alias, block_run if alias.local else -1, isinstance(instruction, Store))
-            for byte in original.written.intersection(
-                byte_addresses(address, instruction.width // 8, pointer_width)
-            ):
-                uses.setdefault(byte, set()).add(use)
+            span = byte_addresses(address, instruction.width // 8, pointer_width)
+            for scope in (None, block_run) if alias.local else (None,):
+                touched.setdefault(scope, {}).setdefault((alias, type(instruction) is Store), set()).update(
+                    span
+                )
     return not any(
-        stores and alias.separators(other, block_run == other_run)
-        for group in set(map(frozenset, uses.values()))
-        for alias, block_run, stores in group
-        for other, other_run, _ in group
+        stores and alias.separators(other, scope is not None) and not ours.isdisjoint(theirs)
+        for scope, uses in touched.items()
+        for (alias, stores), ours in uses.items()
+        for (other, _), theirs in uses.items()
     )
 
 

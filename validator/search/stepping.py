@@ -16,6 +16,8 @@ ENTRY, STEP, EXIT = "entry", "step", "exit"
 """The obligations: the prolog sets up the invariant, the kernel keeps it, and each way out agrees."""
 MAX_LAG = 4096
 """Blocks that the original may run while the pipelined program stands still."""
+MAX_ASKED = 64
+"""Steps of a search along the original for which z3 may be asked."""
 
 
 class Stuck(Exception):

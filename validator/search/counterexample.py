@@ -14,7 +14,7 @@ from validator.ir.link import Pair
 from validator.ir.program import Load
 from validator.search.endless import endless_line
 from validator.search.explore import Explorer
-from validator.search.inputs import Inputs, Style
+from validator.search.inputs import Inputs, Scheme, Style
 from validator.search.models import Models
 from validator.search.paths import path_with_trips
 from validator.search.replay import Difference, Fill, Trial, is_admitted, try_input
@@ -58,17 +58,17 @@ class Hunter:
 
     def glance(self) -> Witness | None:
         """Try only the plainest inputs, until every loop has gone round."""
-        trials = takewhile(lambda _: not self.saw_every_loop, self._sweep(False, {}, vary=False))
+        trials = takewhile(lambda _: not self.saw_every_loop, self._sweep("trips", {}, vary=False))
         return self._first(trials)
 
     def few_trips(self) -> Witness | None:
         """Try plain inputs, with ever more trips."""
         paths: dict[tuple[int, ...], tuple[dict[str, int], int]] = {}
-        for in_bytes in (False, True):
-            if witness := self._first(self._sweep(in_bytes, paths)):
-                return witness
-            if self.saw_every_loop:
-                break
+        witness = self._first(self._sweep("trips", paths))
+        if not (witness or self.saw_every_loop):
+            witness = self._first(self._sweep("bytes", paths))
+        if witness := witness or self._first(self._sweep("late start", {}, vary=False)):
+            return witness
         return self._first(
             self._run(counts, trips, style, self._fuel(trips), seed)
             for counts, trips in islice(paths.values(), 12)
@@ -79,11 +79,11 @@ class Hunter:
         return 6 * self.inputs.size * (trips + 2) + 1000 if self.inputs.sets_trips else _MOST_FUEL // 8
 
     def _sweep(
-        self, in_bytes: bool, paths: dict[tuple[int, ...], tuple[dict[str, int], int]], vary: bool = True
+        self, scheme: Scheme, paths: dict[tuple[int, ...], tuple[dict[str, int], int]], vary: bool = True
     ) -> Iterator[Trial | None]:
         tried, misses = set(), Counter[int]()
         for trips in self._trip_counts():
-            for way, counts in enumerate(self.inputs.counts(trips, in_bytes)):
+            for way, counts in enumerate(self.inputs.counts(trips, scheme)):
                 key = (trips if self.inputs.ends_on_data else 0, *counts.values())
                 if key in tried or misses[way] > 1 or not assumptions_hold(self._pair, Input(counts)):
                     continue

@@ -18,6 +18,8 @@ from validator.search.shape import Shape
 
 Style = Literal["small", "random", "tiny", "zero", "extreme", "literal"]
 """Data: small and distinct, arbitrary, from 0 to 2, all zero, at the edges of its type, or a new literal."""
+Scheme = Literal["trips", "bytes", "late start"]
+"""How counters are set: to trips, to eight times as many, or with an index that does not start at 0."""
 _EXTREME_FLOATS = (-0.0, 0.0, math.inf, -1.0, 1e-45, 3e38, 1e308, 1.0)
 _MAX_LITERALS = 3
 _MAX_ACCESSES = 300  # that are searched for pairs that have changed places
@@ -101,7 +103,7 @@ class Inputs:
         """Pointers to arrays that lie apart."""
         return {name: (n + 1) * self.spacing(trips) for n, name in enumerate(self.pointers)}
 
-    def counts(self, trips: int, in_bytes: bool = False) -> list[dict[str, int]]:
+    def counts(self, trips: int, scheme: Scheme = "trips") -> list[dict[str, int]]:
         """Ways to set the registers that steer, one of which may give about so many trips."""
         arrays = self.arrays(trips)
         first = next((arrays[name] for name in self.steering if name in arrays), 0)
@@ -116,7 +118,9 @@ class Inputs:
                 )
             return values
 
-        if in_bytes:
+        if scheme == "late start":
+            return [way(5, 5 + trips, arrays)] if self._rising.intersection(self.steering) else []
+        if scheme == "bytes":
             return [way(0, first + 8 * trips, arrays), way(0, 8 * trips, {})]
         return [way(0, trips, arrays), way(trips, trips, arrays), way(0, trips, {})]
 

@@ -44,12 +44,16 @@ def try_input(
     original = run(pair.original_cfg, start, fuel, fill=fill, clock=clock)
     if not original.ended:
         return None
-    start = Input(start.registers, original.initial, start.opaque)
     size = sum(len(block.code) + 1 for block in pair.pipelined_cfg.blocks)
-    allowance = (
-        4 + size // max(sum(len(block.code) for block in pair.original_cfg.blocks), 1)
-    ) * original.executed
-    pipelined = run(pair.pipelined_cfg, start, allowance + 4 * size + 1000, within=original, clock=clock)
+    growth = size // sum(len(block.code) + 1 for block in pair.original_cfg.blocks)
+    fuel = (4 + growth) * original.executed + 4 * size + 1000
+    start = Input(start.registers, original.initial, start.opaque)
+    pipelined = run(pair.pipelined_cfg, start, fuel, within=original, clock=clock)
+    # What the original overwrites unread is zero so far, which hides a lost or late store of a zero.
+    exposed = (original.written - pipelined.written | pipelined.initial.keys()) - original.initial.keys()
+    if exposed and pipelined.ended and not first_difference(pair, original, pipelined):
+        original.initial.update({byte: original.memory[byte] ^ 1 for byte in sorted(exposed)})
+        pipelined = run(pair.pipelined_cfg, start, fuel, within=original, clock=clock)
     return Trial(start, original, pipelined, first_difference(pair, original, pipelined))
 
 

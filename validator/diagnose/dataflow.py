@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
 from zlib import crc32
 
 from validator.ir.cfg import is_temporary
@@ -19,6 +18,7 @@ from validator.ir.source import Source
 from validator.search.shape import Shape
 
 _LIFTED_TEMPORARY = re.compile(r"_\d+_\d+")
+_PHI = re.compile(r"\s*(%\w+)\S* = PHI ")
 _MOVES = frozenset(("copy", "zext", "trunc"))
 _EXACT = (
     frozenset(("add", "sub", "mul", "xor", "and", "or", "shl", "lshr", "ashr", "sext", "concat")) | _MOVES
@@ -34,6 +34,7 @@ class Value:
     """A result or a store. Without an `instruction`, it is a literal or a register's initial value."""
 
     instruction: Instruction | Call | None = None
+    line = 0
     time = -1
     block_run = 0
     kind = ""
@@ -58,10 +59,6 @@ class Value:
     @property
     def fingerprint(self) -> tuple[int, int]:
         return self.bits, self.shadow
-
-    @property
-    def line(self) -> int:
-        return self.instruction.line if self.instruction else 0
 
     @property
     def is_access(self) -> bool:
@@ -97,13 +94,28 @@ def _seed(name: str) -> int:
     return crc32(name.encode())
 
 
+def _phi_lines(source: Source, shape: Shape) -> dict[str, int]:
+    """MIR's PHIs are lifted to copies at the branches, but users look for them where they are written."""
+    if " = PHI " not in source.text:
+        return {}
+    used = [
+        line
+        for block in shape.cfg.blocks
+        for line in (block.line, *[step.line for step in block.code])
+        if line
+    ]
+    first, lines = min(used, default=1), source.text.split("\n")
+    matches = enumerate(map(_PHI.match, lines[first - 1 : max(used, default=0)]), first)
+    return {found[1]: number for number, found in matches if found}
+
+
 class Dataflow:
     """`start` has the initial registers. Those in `fixed` (counts and pointers) are their own shadows."""
 
     def __init__(
         self, source: Source, shape: Shape, run: Run, start: dict[str, int], fixed: Collection[str]
     ) -> None:
-        self._source, self.shape, self.run = source, shape, run
+        self.shape, self.run, self._phis = shape, run, _phi_lines(source, shape)
         self.values: list[Value] = []
         self.accesses: list[Value] = []
         self._widths, self._start, self._fixed = shape.cfg.widths, start, fixed
@@ -127,15 +139,6 @@ class Dataflow:
         return [
             each for each in self.values if each.instruction is value.instruction and each.kind == value.kind
         ]
-
-    def is_written_out(self, step: Value) -> bool:
-        """The copies for MIR's PHIs are put on the line of a branch, which does not show them."""
-        is_mir = self._source.name.lower().endswith(".mir")
-        return not (step.moved and is_mir) or step.register in self._lines[step.line - 1]
-
-    @cached_property
-    def _lines(self) -> list[str]:
-        return self._source.text.split("\n")
 
     def last_store(self, byte: int) -> Value | None:
         return self._memory.get(byte)
@@ -236,6 +239,7 @@ class Dataflow:
 
     def _record(self, value: Value, step: Step) -> None:
         value.instruction, value.block_run, value.time = step.instruction, step.block_run, len(self.values)
+        value.line = self._phis.get(value.register) or step.instruction.line
         self.values.append(value)
         if value.register:
             self._registers[value.register] = value

@@ -64,7 +64,7 @@ def _faulty_read(say: Phrases, suspect: Suspect) -> _Read:
     reads = [
         _Read(reader, held)
         for reader, held in zip((suspect.reader, *chain), chain, strict=False)
-        if is_users(held.register) and say.pipelined.is_written_out(reader)
+        if is_users(held.register)
     ]
     history: dict[str, list[Value]] = {read.held.register: [] for read in reads}
     for value in say.pipelined.values:
@@ -73,7 +73,9 @@ def _faulty_read(say: Phrases, suspect: Suspect) -> _Read:
     own = _Read(suspect.reader, suspect.found)
     if wanted.source.instruction and (foreign := _foreign_copy(say, reads, history, wanted)):
         return foreign
-    elsewhere = _holder(say, suspect.reader, wanted)
+    if reads and wanted.source.instruction and reads[-1].held.time < 0:
+        own = reads[-1]  # the read of a register that nothing has written
+    elsewhere = _holder(say, own.reader, wanted) if wanted.source.instruction else None
     misses = [miss for read in reads for miss in _near_misses(say, read, history[read.held.register], wanted)]
     if misses and not (elsewhere and len(reads) == 1):
         return min(misses, key=lambda miss: abs(miss.reader.time - (miss.other or miss.reader).time))
@@ -82,7 +84,14 @@ def _faulty_read(say: Phrases, suspect: Suspect) -> _Read:
         return own._replace(remark=remark, other=elsewhere)
     if wanted.source.instruction and wanted.is_data and not wanted.source.twin:
         return own._replace(remark=", which is never computed")
-    if through := next((read.reader for read in reads if read.reader.line != suspect.reader.line), None):
+    if through := next(
+        (
+            read.reader
+            for read in reads
+            if read.reader.time < own.reader.time and read.reader.line != own.reader.line
+        ),
+        None,
+    ):
         return own._replace(remark=f"; it comes through line {through.line}", other=through)
     if (maker := wanted.source.twin) and is_right(maker):
         return own._replace(remark=f", which line {maker.line} computes", other=maker)
@@ -109,12 +118,12 @@ def _near_misses(say: Phrases, read: _Read, writes: list[Value], wanted: Value) 
     before = next(
         (each for each in reversed(writes) if each.time < held.time), say.pipelined.initial(held.register)
     )
-    if held.instruction and before.fingerprint == wanted.fingerprint and say.pipelined.is_written_out(held):
+    if held.instruction and before.fingerprint == wanted.fingerprint:
         misses.append(
             read._replace(remark=f"; line {held.line} has already overwritten `{held.register}`", other=held)
         )
     after = next((each for each in writes if each.time > read.reader.time), None)
-    if after and after.fingerprint == wanted.fingerprint and say.pipelined.is_written_out(after):
+    if after and after.fingerprint == wanted.fingerprint:
         misses.append(read._replace(remark=f"; line {after.line} writes that only afterwards", other=after))
     return misses
 
@@ -124,7 +133,7 @@ def _holder(say: Phrases, reader: Value, wanted: Value) -> Value | None:
     overwritten: set[str] = set()
     for value in reversed(say.pipelined.values[: reader.time]):
         intact = is_users(value.register) and value.register not in overwritten
-        if intact and value.fingerprint == wanted.fingerprint and say.pipelined.is_written_out(value):
+        if intact and value.fingerprint == wanted.fingerprint:
             return value
         overwritten.add(value.register)
     return None
@@ -148,12 +157,7 @@ def left_wrong(accesses: Accesses, suspect: Suspect) -> Blame:
         return accesses.too_few(expected)
     if not meant and found.kind == expected.kind and expected.twin in found.ancestors():
         return accesses.too_often(found, expected)
-    if (
-        writer.moved
-        and suspect.expected.moved
-        and register_read(writer.moved)
-        and say.pipelined.is_written_out(writer)
-    ):
+    if writer.moved and suspect.expected.moved and register_read(writer.moved):
         return misread(say, Suspect(writer.moved, suspect.expected.moved, writer, suspect.expected))
     ours = say.value(meant or found, None) if meant or not found.instruction else say.number(found)
     message = f"leaves `{name}` with {ours}, the original with {right}"

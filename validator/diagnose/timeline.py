@@ -99,9 +99,7 @@ def _slots(flow: Dataflow, firsts: list[Round | None], is_original: bool) -> lis
             served.update((operand.source, goal) for operand in value.operands)
 
     headers, slots = {loop.header for loop in innermost_loops(flow.shape)}, []
-    steps = (
-        value for value in flow.values if not is_temporary(value.register) and flow.is_written_out(value)
-    )
+    steps = (value for value in flow.values if not is_temporary(value.register))
     for (line, block_run), group in groupby(steps, key=lambda value: (value.line, value.block_run)):
         best = max(
             group, key=lambda each: (bool(counterpart(each)), each.is_access, not each.moved, each.is_data)

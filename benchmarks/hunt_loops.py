@@ -146,8 +146,11 @@ class _Writer:
         lines.append(f"return {' * 3 + '.join([] if self.floating else self.carried) or 0};")
         body = " {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
         if self.aliasing == "inlined":
-            text = header(f"{name}_all", "restrict ", "static inline u64") + body
-            text += f"{header(name, '')} {{ return {name}_all(a, b, c, n, k); }}\n"
+            text = (
+                header(f"{name}_all", "restrict ", "static inline __attribute__((always_inline)) u64") + body
+            )
+            rows = rng.choice(["", "for (int j = 0; j < (k & 3); j++) "])
+            text += f"{header(name, '')} {{ u64 r = 0; {rows}r += {name}_all(a, b, c, n, k); return r; }}\n"
         else:
             text = header(name, "restrict " * (self.aliasing == "restrict")) + body
         alike = self.aliasing in ("same", "types") and len(set(self.types.values())) == 1

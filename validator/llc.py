@@ -53,7 +53,7 @@ def _compile(llc: str, source: Path, flags: list[str], when: str, folder: Path) 
         sys.stderr.write(done.stderr)
         how = "crashed" if done.returncode < 0 else "failed"
         raise InputError(f"`{llc}` {how} with -stop-{when}=pipeliner", str(source))
-    if not output.is_file() or not output.read_bytes().startswith(b"---"):
+    if not output.is_file() or b"\nbody:" not in output.read_bytes():
         raise InputError(f"`{llc}` never reached a pipeliner; {_ENABLING}", str(source))
     return f"./{output}" if str(output).startswith("-") else str(output)
 

@@ -8,7 +8,7 @@ from validator.frontends.comments import comment_declarations
 from validator.frontends.mir.aliasing import AliasFacts
 from validator.frontends.mir.declarations import declared_names, physical_name, resolve
 from validator.frontends.mir.documents import Document, Module, split
-from validator.frontends.mir.lifter import lift_function, new_undefined_values
+from validator.frontends.mir.lifter import lift_function
 from validator.frontends.mir.llvm_ir import IrModule
 from validator.frontends.mir.registers import Names
 from validator.frontends.mir.syntax import Function, parse
@@ -45,7 +45,7 @@ def lift(source: Source, reading: Reading) -> dict[str, Program | Unreadable]:
     for name in reading.functions or module.functions:
         function = parse(_function(module, name))
         try:
-            programs[name] = believed.lift(function, believed.names(function))
+            programs[name] = believed.lift(function)
         except Unmodelled as error:
             programs[name] = Unreadable(name, str(error))
     return programs
@@ -69,33 +69,30 @@ class _Believed:
         declared = [physical_name(self.target, name) for name in declared_names(self.own | self.extra)]
         return Names(self.target, [*(function.document.body for function in functions), *declared])
 
-    def lift(self, function: Function, names: Names) -> Program:
-        declarations = resolve(self.own | self.extra, function, names)
-        facts = AliasFacts(self.ir, function)
-        program = lift_function(function, names, declared_names(declarations), facts.label)
-        return replace(program, declarations=program.declarations | declarations)
+    def lift(self, function: Function) -> Program:
+        names = self.names(function)
+        declared = resolve(self.own | self.extra, function, names)
+        program = lift_function(function, names, declared_names(declared), AliasFacts(self.ir, function))
+        return replace(program, declarations=program.declarations | declared)
 
     def compare(self, first: Document, second: Document, repeated: Declarations) -> Unit:
         before = parse(first)
         if first.sections == second.sections and repeated == Declarations():
             return Unchanged(first.name)
-        after = parse(second)
+        after, place = parse(second), f"{second.source.name}:{second.line}"
         names = self.names(before, after)
-        check_repeats(*(resolve(each, before, names) for each in (self.own, self.extra, repeated)))
+        own, extra, repeated = (resolve(each, before, names) for each in (self.own, self.extra, repeated))
+        check_repeats(own, extra, repeated)
         for section in _NUMBERED_SECTIONS:
             if first.sections.get(section, []) != second.sections.get(section, []):
-                place = f"{second.source.name}:{second.line}"
                 return Unreadable(first.name, f"{place}: `{section}:` differs from the original's")
+        declared, facts = declared_names(own | extra), AliasFacts(self.ir, before)
         try:
-            original = self.lift(before, names)
-            observed = original.declarations.out or ()
-            kept = [name for name in observed if name[0] != "%" or name in after.classes]
-            pipelined = lift_function(after, names, kept, unwritten=new_undefined_values(before, after))
+            original = lift_function(before, names, declared, facts)
+            pipelined = lift_function(after, names, declared, facts, before)
         except Unmodelled as error:
             return Unreadable(first.name, str(error))
-        declared = resolve(self.own | self.extra, before, names).out or ()
-        if {*(pipelined.declarations.out or ()), *declared} != set(observed):
-            place = f"{second.source.name}:{second.line}"
+        if set(original.declarations.out or ()) != set(pipelined.declarations.out or ()):
             return Unreadable(first.name, f"{place}: the function returns other registers than the original")
         pipelined = replace(pipelined, declarations=Declarations())
-        return Problem(*believe(original, pipelined, Declarations()), first.name)
+        return Problem(*believe(original, pipelined, own | extra), first.name)

@@ -6,7 +6,8 @@ import re
 from typing import NamedTuple, TypeVar
 
 from validator.frontends.mir.llvm_ir import NAME, IrModule, base_value, split_arguments
-from validator.frontends.mir.syntax import Function
+from validator.frontends.mir.scopes import Group, Scopes
+from validator.frontends.mir.syntax import Block, Function
 from validator.frontends.mir.tbaa import Tag, Types
 from validator.ir import Alias
 
@@ -39,17 +40,37 @@ class AliasFacts:
         self._objects = {access.roots: name for access in everything if (name := self._region(access.roots))}
         tags = sorted({access.tag for access in everything if access.tag})
         self._tags = _distinct({tag: f"tbaa {self._types.describe(tag)}" for tag in tags})
-        scopes = {group for access in everything for group in self._by_domain(access.scopes)}
-        self._scopes = _distinct({group: self._scope_name(group) for group in sorted(scopes, key=sorted)})
-        self._labels: dict[_Access, Alias] = {}
+        self._scopes = Scopes(self._ir)
+        groups = sorted(
+            {group for each in everything for group in self._scopes.groups(each.scopes)}, key=sorted
+        )
+        self._groups = _distinct({group: self._scopes.describe(group) for group in groups})
+        self._brief = {group for group in groups if not self._scopes.spans_call(group)}
+        self._per_loop = {block.label: self._spanning(block) for block in function.blocks.values()}
+        self.restarts = {
+            entry
+            for label, spanning in self._per_loop.items()
+            if spanning
+            for entry in self._scopes.restarts(function.blocks[label])
+        }
+        """Blocks at whose start both programs must agree on memory, as some labels do not reach across."""
+        self._labels: dict[tuple[_Access, str], Alias] = {}
 
-    def label(self, memory: str) -> Alias | None:
+    def _spanning(self, block: Block) -> set[Group]:
+        """The scopes that last for a run of this block as a loop, though not for the call."""
+        if not self._brief:
+            return set()
+        accesses = (access for each in block.instructions for access in self._accesses[each.memory])
+        used = {group for access in accesses for group in self._scopes.groups(access.scopes)}
+        return {group for group in used & self._brief if self._scopes.spans_loop(group, block)}
+
+    def label(self, block: str, memory: str) -> Alias | None:
         """What holds of every one of an instruction's memory operands."""
-        labels = []
+        labels, loop = [], block if self._per_loop[block] else ""
         for access in self._accesses[memory]:
-            if access not in self._labels:
-                self._labels[access] = self._label(access)
-            labels.append(self._labels[access])
+            if (access, loop) not in self._labels:
+                self._labels[access, loop] = self._label(access, loop)
+            labels.append(self._labels[access, loop])
         inside, outside, local = zip(*labels, strict=True)
         label = Alias(
             frozenset.intersection(*inside), frozenset.intersection(*outside), frozenset().union(*local)
@@ -76,9 +97,13 @@ class AliasFacts:
             roots, constant and not stores, stores, self._types.tag(metadata("tbaa")), scopes, apart_from
         )
 
-    def _label(self, access: _Access) -> Alias:
+    def _label(self, access: _Access, loop: str) -> Alias:
+        spanning = self._per_loop.get(loop, set())
+        scopes = {
+            group: f"{name} in {loop}" if group in spanning else name for group, name in self._groups.items()
+        }
         inside = {self._objects.get(access.roots), access.tag and self._tags[access.tag]}
-        inside |= {self._scopes[group] for group in self._by_domain(access.scopes)}
+        inside |= {scopes[group] for group in self._scopes.groups(access.scopes)}
         outside = {
             name
             for objects, name in self._objects.items()
@@ -87,13 +112,13 @@ class AliasFacts:
         outside |= {
             name for tag, name in self._tags.items() if access.tag and self._types.apart(tag, access.tag)
         }
-        outside |= {name for group, name in self._scopes.items() if group <= access.apart_from}
+        outside |= {name for group, name in scopes.items() if group <= access.apart_from}
         if access.constant:
             inside.add(_CONSTANT)
         elif access.stores and self._has_constants:
             outside.add(_CONSTANT)
         regions = frozenset(name for name in inside if name)
-        local = {name for group, name in self._scopes.items() if not self._holds_throughout(group)}
+        local = {scopes[group] for group in self._brief - spanning}
         return Alias(regions, frozenset(outside), (regions | outside) & local)
 
     def _kind(self, root: str) -> str:
@@ -121,26 +146,6 @@ class AliasFacts:
         if root in self._ir.arguments:
             return True
         return self._ir.opcode(root) in _FROM_ELSEWHERE and known not in self._ir.escaped
-
-    def _by_domain(self, scopes: frozenset[str]) -> list[frozenset[str]]:
-        domains: dict[str, set[str]] = {}
-        for scope in scopes:
-            if len(node := self._module.node(scope)) > 1:
-                domains.setdefault(node[1], set()).add(scope)
-        return list(map(frozenset, domains.values()))
-
-    def _scope_name(self, group: frozenset[str]) -> str:
-        names = (
-            (*self._module.node(scope)[2:], scope)[0].removeprefix('!"').rstrip('"')
-            for scope in sorted(group)
-        )
-        return "scope " + " or ".join(names)
-
-    def _holds_throughout(self, group: frozenset[str]) -> bool:
-        """A scope starts anew each time that its declaration runs, so in a loop it spans one iteration."""
-        return group <= {
-            scope for scopes in self._ir.scopes_declared_once for scope in self._module.node(scopes)
-        }
 
 
 def _distinct(names: dict[_Key, str]) -> dict[_Key, str]:

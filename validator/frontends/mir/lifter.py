@@ -2,35 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from itertools import zip_longest
 
+from validator.frontends.mir.aliasing import AliasFacts
 from validator.frontends.mir.flow import RETURN
 from validator.frontends.mir.machine import Machine
 from validator.frontends.mir.prune import prune
 from validator.frontends.mir.registers import Names
 from validator.frontends.mir.syntax import Function, Instruction, Register
 from validator.frontends.mir.target import Unmodelled
-from validator.ir import Alias, Declarations, Label, Program
+from validator.ir import Call, Declarations, Label, Program
 
 
 def lift_function(
     function: Function,
     names: Names,
-    declared: Collection[str] = (),
-    label: Callable[[str], Alias | None] = lambda memory: None,
-    unwritten: Collection[str] = (),
+    declared: Collection[str],
+    facts: AliasFacts,
+    original: Function | None = None,
 ) -> Program:
     """The program, with `out` set to what it returns. Raises Unmodelled, with the place and the opcode.
 
-    `declared` are registers to keep for the user's declarations. `label` gives the alias facts of a
-    memory operand. The IMPLICIT_DEF of a register in `unwritten` leaves it a value of its own.
+    `declared` are registers to keep for the user's declarations. `facts` are the original's. With
+    an `original`, this function is the pipelined one, whose accesses get no labels.
     """
-    machine = Machine(function, names, label)
+    machine = Machine(function, names, (lambda block, memory: None) if original else facts.label)
+    unwritten = _new_undefined_values(original, function) if original else ()
     code, source = machine.code, function.document.source
     try:
         for block, following in zip_longest(function.blocks.values(), list(function.blocks)[1:]):
             machine.flow.enter(block)
+            if block.label in facts.restarts:
+                code.body.append(Call((), f"new alias scopes in {block.label}", (), block.line))
             for instruction in block.instructions:
                 if not (
                     unwritten and _is_implicit_def(instruction) and instruction.results[0].name in unwritten
@@ -39,7 +43,8 @@ def lift_function(
             machine.flow.finish_block(following)
         machine.flow.check_hardware_loops()
         for name in (*declared, *machine.returned):
-            machine.registers.read(Register(name))
+            if name in function.classes or name in names.target.registers:
+                machine.registers.read(Register(name))
     except Unmodelled as error:
         raise Unmodelled(f"{source.name}:{code.line}: `{_opcode_at(function, code.line)}` {error}") from None
     except (TypeError, ValueError, AttributeError, IndexError, KeyError):
@@ -54,7 +59,7 @@ def lift_function(
     return Program(body, Declarations(tuple(machine.returned)), widths, names.target.pointer_width, source)
 
 
-def new_undefined_values(original: Function, pipelined: Function) -> set[str]:
+def _new_undefined_values(original: Function, pipelined: Function) -> set[str]:
     """The IMPLICIT_DEFs that a pipeliner made up for its PHIs, as opposed to those that it kept or cloned.
 
     All others share one arbitrary value, so that garbage that both programs carry along is no difference.

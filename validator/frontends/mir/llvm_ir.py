@@ -98,7 +98,7 @@ class IrFunction:
             return None
         if opcode == "phi":
             incoming = [part for part in split_arguments(rest) if part.rstrip().endswith("]")]
-            operands = [split_arguments(_after_last_bracket(part))[0] for part in incoming]
+            operands = [split_arguments(_in_brackets(part))[0] for part in incoming]
         elif opcode in ("getelementptr", "select"):
             operands = split_arguments(rest)[1 : 2 if opcode == "getelementptr" else 3]
         else:
@@ -140,33 +140,7 @@ class IrFunction:
                 given.update(_VALUE.findall(text.partition(";")[0] if '"' not in text else text))
         return frozenset(root for value in given for root in self.roots(value))
 
-    @cached_property
-    def scopes_declared_once(self) -> frozenset[str]:
-        """The scope lists whose one `noalias.scope.decl` runs at most once in a call."""
-        successors: dict[str, list[str]] = {}
-        declared: dict[str, list[str]] = {}
-        block = ""
-        for line in self.body.split("\n"):
-            if label := re.match(rf"({NAME}):", line):
-                block = label[1]
-            elif scopes := re.search(r"@llvm\.experimental\.noalias\.scope\.decl\(metadata (!\d+)", line):
-                declared.setdefault(scopes[1], []).append(block)
-            else:
-                successors.setdefault(block, []).extend(re.findall(rf"label %({NAME})", line))
 
-        def repeats(start: str) -> bool:
-            seen, pending = set(), list(successors.get(start, ()))
-            while pending and start not in seen:
-                if (block := pending.pop()) not in seen:
-                    seen.add(block)
-                    pending += successors.get(block, ())
-            return start in seen
-
-        return frozenset(
-            name for name, blocks in declared.items() if len(blocks) == 1 and not repeats(blocks[0])
-        )
-
-
-def _after_last_bracket(incoming: str) -> str:
+def _in_brackets(incoming: str) -> str:
     """What is inside `[ value, %block ]`, which a type may precede. Array types have no space after `[`."""
     return incoming.partition("[ ")[2]

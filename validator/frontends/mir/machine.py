@@ -21,7 +21,7 @@ class Machine:
     guard: Bits | None
     """The bit on which the instruction's accesses depend, if it is predicated."""
 
-    def __init__(self, function: Function, names: Names, label: Callable[[str], Alias | None]) -> None:
+    def __init__(self, function: Function, names: Names, label: Callable[[str, str], Alias | None]) -> None:
         self.code = Builder()
         self.target = names.target
         self.registers = Registers(self.code, function, names)
@@ -142,7 +142,8 @@ class Machine:
         self.code.store(value.width, self._address(base, offset), value.value, *self._conditions())
 
     def _conditions(self) -> tuple[str | None, Alias | None]:
-        return self.guard.register() if self.guard else None, self._label(self.instruction.memory)
+        label = self._label(self.flow.block.label, self.instruction.memory)
+        return self.guard.register() if self.guard else None, label
 
     def _address(self, base: Bits | int, offset: Bits | int) -> Address:
         pointer = Bits(self.code, 0, self.target.pointer_width)

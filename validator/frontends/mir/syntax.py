@@ -51,7 +51,9 @@ class Instruction(NamedTuple):
 class Block:
     label: str
     line: int
-    landing_pad: bool = False
+    ir_name: str
+    """The IR block that it was made from, if any."""
+    landing_pad: bool
     successors: list[str] | None = None
     phis: list[Instruction] = field(default_factory=list)
     instructions: list[Instruction] = field(default_factory=list)
@@ -69,7 +71,7 @@ class Function:
 
 
 _QUOTED = r'"[^"]*"'
-_HEADER = re.compile(rf"(bb\.\d+)(?:\.(?:[-\w.$]+|{_QUOTED}))?(?: *\((.*)\))? *:", re.ASCII)
+_HEADER = re.compile(rf"(bb\.\d+)(?:\.([-\w.$]+|{_QUOTED}))?(?: *\((.*)\))? *:", re.ASCII)
 _COMMENT = re.compile(rf"({_QUOTED})|/\*[^*]*\*/|;.*")
 _INSTRUCTION = re.compile(r"(?:([^=\"]*) = )?(?:[a-z][-a-z]* +)*+(\w+)(?: +(.*))?", re.ASCII)
 _OPERAND = re.compile(rf'(?:[^,()"]++|{_QUOTED}|\((?:[^()]++|\([^()]*+\))*+\))++')
@@ -134,7 +136,11 @@ def _start_block(function: Function, text: str, line: int) -> Block:
         raise _Malformed("a block starts like `bb.1:` or `bb.1.name:`", text)
     if header[1] in function.blocks:
         raise _Malformed(f"{header[1]} is already on line {function.blocks[header[1]].line}", text)
-    block = function.blocks[header[1]] = Block(header[1], line, "landing-pad" in (header[2] or ""))
+    label, name, attributes = header.groups("")
+    numbered = re.search(rf"(?:^|, )%ir-block\.(\d+|{_QUOTED})", attributes) if attributes else None
+    block = function.blocks[label] = Block(
+        label, line, numbered[1] if numbered else name, "landing-pad" in attributes
+    )
     return block
 
 

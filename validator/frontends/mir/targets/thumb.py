@@ -272,7 +272,10 @@ def _scattered(m: Machine, size: str, lane: int, mode: str) -> tuple[list[Bits],
     if mode.startswith("qi"):
         bases, offset = m.operands[-2:]
         addresses = [base.zext(32) + offset for base in bases.split(lane)]
-        return addresses, [join(addresses)] if mode == "qi_pre" else []
+        stepped = (
+            base.insert(0, address) for base, address in zip(bases.split(lane), addresses, strict=True)
+        )
+        return addresses, [join(list(stepped))] if mode == "qi_pre" else []
     base, offsets = m.operands[-2:]
     scale = 1 if mode == "rq_u" else _SIZES[size] // 8
     return [base + offset.zext(32) * scale for offset in offsets.split(lane)], []
@@ -280,7 +283,7 @@ def _scattered(m: Machine, size: str, lane: int, mode: str) -> tuple[list[Bits],
 
 @OPCODES.family(
     "MVE_VLDR{B}{U}{8}_{rq} MVE_VLDR{B}{S,U}{16,32}_{rq} MVE_VLDR{H}{U}{16}_{rq,rq_u} MVE_VLDR{H}{S,U}{32}_{rq,rq_u}"
-    " MVE_VLDR{W}{U}{32}_{rq,rq_u,qi,qi_pre} MVE_VLDR{D}{U}{64}_{rq,rq_u,qi}"
+    " MVE_VLDR{W}{U}{32}_{rq,rq_u,qi,qi_pre} MVE_VLDR{D}{U}{64}_{rq,rq_u,qi,qi_pre}"
 )
 def gather(m: Machine, size: str, kind: str, lane: str, mode: str) -> Results:
     guards = _lane_guards(m, int(lane))
@@ -293,7 +296,7 @@ def gather(m: Machine, size: str, kind: str, lane: str, mode: str) -> Results:
 
 @OPCODES.family(
     "MVE_VSTR{B}{8,16,32}_{rq} MVE_VSTR{H}{16,32}_{rq,rq_u} MVE_VSTR{W}{32}_{rq,rq_u,qi,qi_pre}"
-    " MVE_VSTR{D}{64}_{rq,rq_u,qi}"
+    " MVE_VSTR{D}{64}_{rq,rq_u,qi,qi_pre}"
 )
 def scatter(m: Machine, size: str, lane: str, mode: str) -> Results:
     guards = _lane_guards(m, int(lane))

@@ -46,7 +46,7 @@ class Finding(NamedTuple):
     outcome: str
     reason: str
     lifting: str
-    """Whether the lifted original computed what the real one did: "lifted rightly", "lifted wrongly" or ""."""
+    """Whether the lifted original ran like the real one: "lifted rightly", "lifted wrongly" or ""."""
     seconds: float
 
 
@@ -78,7 +78,10 @@ class Compiler(NamedTuple):
 
     def program(self, ir: str, kernels: list[Kernel], folder: Path) -> Path:
         objects = [folder / "original.o", folder / "pipelined.o"]
-        compile_ = f"{self.llc} -filetype=obj"
+        # The later schedulers would reorder again, and could hide what the pipeliner did.
+        compile_ = (
+            f"{self.llc} -enable-misched=false -enable-post-misched=false -disable-post-ra -filetype=obj"
+        )
         run_tool(
             f"{compile_} -enable-pipeliner=false -o", objects[0], text=ir.replace("@kernel_", "@original_")
         )

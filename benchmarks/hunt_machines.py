@@ -97,7 +97,8 @@ def link(machine: Machine, main: str, objects: list[Path], program: Path) -> Non
         static void quit(long status) {{ for (;;) call({leave}, status, 0, 0); }}
     """
     driver = program.with_suffix(".o")
-    flags = "-O1 -w -ffreestanding -fno-pic -fomit-frame-pointer -fno-strict-aliasing -mllvm -enable-pipeliner=false"
+    flags = "-O1 -w -ffreestanding -fno-pic -fomit-frame-pointer -fno-strict-aliasing"
+    flags += " -mllvm -enable-pipeliner=false"
     run_tool(f"clang-22 {machine.clang} {flags} -x c -c - -o", driver, text=runtime + main)
     run_tool("ld.lld-22 -static -o", program, driver, *objects)
 

@@ -27,7 +27,7 @@ UNMODELLED_CLASSES = re.compile(
 NOT_FUNCTIONS_OF_OPERANDS = re.compile(
     r".*_(zo)?map|dup_.*|S[ALS][12]_.*|.*new.*|AUIPC|C_.*|PS_aligna|RDVL.*|.*_XPiI"
 )
-"""Assembler aliases, forms that exist only inside packets, and readers of the program counter or vector length."""
+"""Assembler aliases, forms for inside packets, and readers of the program counter or vector length."""
 
 PRINTER = r"""
 #include "llvm/MC/MCInstrInfo.h"

@@ -1,4 +1,4 @@
-"""For mir_semantics.py: how to get each target's operands from memory and back, and which immediates are legal.
+"""For mir_semantics.py: how each target's operands get from memory and back, and its legal immediates.
 
 In a template, {r} is the operand's register, {a} holds its address, and {t} {u} {v} {w} are spare.
 """
@@ -142,7 +142,8 @@ AARCH64 = Harness(
     _GENERIC + r"ADRP?|MOVaddr.*|LOADgot|LDR.*l|PRF.*|JumpTable.*|SMOV.*",
     {
         "$nzcv": (
-            "{t}:gpr32 = LDRWui {a}, 0; {u}:gpr32 = LDRWui {a}, 1; $wzr = SUBSWrr {t}, {u}, implicit-def $nzcv",
+            "{t}:gpr32 = LDRWui {a}, 0; {u}:gpr32 = LDRWui {a}, 1; "
+            "$wzr = SUBSWrr {t}, {u}, implicit-def $nzcv",
             [
                 f"{{t}}:gpr32 = CSINCWr $wzr, $wzr, {n}, implicit $nzcv; STRWui {{t}}, {{a}}, 0"
                 for n in (0, 2, 4, 6)
@@ -200,7 +201,8 @@ POWERPC = Harness(
         "$carry": (
             _COMPARED + "{v}:g8rc = ADDC8 {t}, {u}, implicit-def $carry",
             [
-                "{t}:g8rc = LI8 0; {u}:g8rc = ADDZE8 {t}, implicit-def $carry, implicit $carry; STD {u}, 0, {a}"
+                "{t}:g8rc = LI8 0; {u}:g8rc = ADDZE8 {t}, implicit-def $carry, implicit $carry; "
+                "STD {u}, 0, {a}"
             ],
         ),
     },

@@ -23,7 +23,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="validate-llc",
         usage="validate-llc [options] FILE.ll [llc flags]",
-        description="Validate what LLVM's MachinePipeliner does to a file. All that follows the file goes to llc.",
+        description="Validate what LLVM's pipeliner does to a file. All that follows the file goes to llc.",
         epilog="Exit status: 0 valid, 1 invalid, 2 error, 3 unknown.",
         allow_abbrev=False,
     )

@@ -71,7 +71,8 @@ def _separators(source, same_block_run=False):
 
 
 def _straight(stored, loaded):
-    body = f"bb.0:\nSW $x0, $x10, 0 :: (store (s32) into {stored})\n$x12 = LW $x11, 0 :: (load (s32) from {loaded})"
+    body = f"bb.0:\nSW $x0, $x10, 0 :: (store (s32) into {stored})\n"
+    body += f"$x12 = LW $x11, 0 :: (load (s32) from {loaded})"
     return module(body + "\nPseudoRET", ir=POINTERS + METADATA)
 
 
@@ -139,7 +140,8 @@ def test_not_apart(stored, loaded):
 def _nest(declared_in, scope="!31", nested=False):
     def block(name, *targets):
         declaration = f"  call void @llvm.experimental.noalias.scope.decl(metadata {scope})\n"
-        return f"{name}:\n{declaration * (name == declared_in)}  br {', '.join(f'label %{each}' for each in targets)}\n"
+        labels = ", ".join(f"label %{each}" for each in targets)
+        return f"{name}:\n{declaration * (name == declared_in)}  br {labels}\n"
 
     blocks = block("entry", "outer") + block("outer", "inner") + block("inner", "inner", "latch")
     blocks += block("latch", *["outer"] * nested, "end")

@@ -343,3 +343,16 @@ def test_what_is_shown_parses_back(path):
     again = parse(Source("shown.rtl", text))
     link(again, again)
     assert show(again) == text
+
+
+@pytest.mark.parametrize("register", ["$r29", "$r31"])
+def test_the_stack_pointer_and_the_return_address_must_survive(register):
+    result = validate(
+        HARDWARE_LOOP, edited(HARDWARE_LOOP, "$r0 = COPY %2", f"$r0 = COPY %2\n    {register} = COPY %2")
+    )
+    assert result.verdict == "invalid" and register in result.reason
+
+
+@pytest.mark.parametrize("line", ["$r0 = COPY $usr", "$usr = COPY %2"])
+def test_code_that_could_see_sticky_flags_is_unknown(line):
+    assert verdict(HARDWARE_LOOP, edited(HARDWARE_LOOP, "$r0 = COPY %2", line)) == "unknown"

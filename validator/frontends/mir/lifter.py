@@ -47,7 +47,7 @@ def lift_function(
                 machine.registers.read(Register(name))
     except Unmodelled as error:
         raise Unmodelled(f"{source.name}:{code.line}: `{_opcode_at(function, code.line)}` {error}") from None
-    except (TypeError, ValueError, AttributeError, IndexError, KeyError):
+    except (TypeError, ValueError, AttributeError, IndexError, KeyError, ArithmeticError, MemoryError):
         # A table's entry unpacks and combines the operands that LLVM defines for its opcode.
         cause = f"these are not the operands of `{_opcode_at(function, code.line)}` in LLVM 14 to 22"
         raise source.error(cause, code.line) from None

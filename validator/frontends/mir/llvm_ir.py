@@ -9,6 +9,8 @@ from itertools import zip_longest
 NAME = r'(?:[-\w.$]+|"[^"]*")'
 _VALUE = re.compile(rf"[%@]{NAME}")
 _TOKEN = re.compile(r'"[^"]*"|[][(){}<>,]')
+_CONSTANT_ADDRESS = re.compile(r"(?<![^ ])(getelementptr|bitcast) [a-z ]*(?:\([-\d, ]*\) *)?\(")
+_MAX_NESTING = 8
 _DERIVING = ("getelementptr", "bitcast", "addrspacecast", "phi", "select", "freeze")
 _CALL = re.compile(rf"(?:(?:must|no)?tail )?(?:call|invoke) (?:[^@%]|%[-\w.$]++(?!\())*?(@{NAME})\(")
 _NOT_CAPTURED = re.compile(r"\bnocapture\b|\bcaptures\(none\)|^ *metadata ")
@@ -31,13 +33,14 @@ def split_arguments(text: str) -> list[str]:
 
 def base_value(operand: str) -> str:
     """The value of a typed operand, or the global of a constant address. Empty for any other."""
-    if constant := re.search(r"\b(getelementptr|bitcast)\b[^(]*(?:\([-\d, ]*\) *)?\(", operand):
-        arguments = split_arguments(operand[constant.end() :])
-        return base_value(
-            arguments[-1].rpartition(" to ")[0] if constant[1] == "bitcast" else (*arguments, "")[1]
-        )
-    found = re.search(rf"([%@]{NAME}) *$", operand)
-    return found[1] if found else ""
+    for _ in range(_MAX_NESTING):
+        constant = _CONSTANT_ADDRESS.search(operand)
+        if not constant:
+            found = re.search(rf"([%@]{NAME}) *$", operand)
+            return found[1] if found else ""
+        first, second, *_rest = (*split_arguments(operand[constant.end() :]), "")
+        operand = first.rpartition(" to ")[0] if constant[1] == "bitcast" else second
+    return ""
 
 
 class IrModule:

@@ -26,7 +26,7 @@ class Machine:
         self.target = names.target
         self.registers = Registers(self.code, function, names)
         self.flow = Flow(function, self.registers)
-        self.returned: dict[str, None] = {}
+        self.returned = dict.fromkeys(names.written_reserved)
         self._label = label
         self._side_results: list[Register] = []
 
@@ -173,9 +173,10 @@ class Machine:
 
     def return_(self) -> None:
         for register in self._inputs():
-            if register.name not in self.target.unobserved and not register.undefined:
+            if register.implicit and register.name not in self.target.modes and not register.undefined:
                 self.registers.width(register)
-                self.returned.update(dict.fromkeys(self.registers.names.holders_of(register.name)))
+                holders = self.registers.names.holders_of(register.name)
+                self.returned.update({name: None for name in holders if name != self.target.link})
         self.flow.leave()
         self.nothing()
 

@@ -15,7 +15,7 @@ def prune(body: list[Statement], observed: Collection[str]) -> tuple[list[Statem
     kept: list[Statement | None] = []
     named: set[str] = set()
     live: set[str] = set()
-    # A temporary whose only later use is a copy, to that copy's place in `kept`; and the reverse, by register.
+    # Each temporary whose only later use is a copy, with that copy's place in `kept` and its destination.
     copies: dict[str, int] = {}
     copied_to: dict[str, str] = {}
     for statement, used in zip(reversed(body), reversed(inputs), strict=True):

@@ -24,8 +24,18 @@ class Names:
         self.target = target
         self.holders: dict[str, str] = {}
         self.virtual_widths: dict[str, int] = {}
-        for name in sorted({name for text in texts for name in re.findall(r"\$\w+", text)}):
+        mentions = {
+            mention for text in texts for mention in re.findall(r"(\$\w+)((?:, [%$][^=\n]*)? =)?", text)
+        }
+        for name, _ in sorted(mentions):
             self._mention(name)
+        results = (name for name, is_result in sorted(mentions) if is_result and name in target.registers)
+        self.written_reserved = [
+            holder
+            for name in results
+            for holder in self.holders_of(name)
+            if target.registers[holder].family in (*target.preserved, target.link)
+        ]
 
     def _mention(self, name: str) -> None:
         registers = self.target.registers
@@ -79,6 +89,8 @@ class Registers:
         return known
 
     def width(self, register: Register) -> int:
+        if register.name in self.target.modes and not register.implicit:
+            raise Unmodelled(f"uses the whole of `{register.name}`, which is not modelled")
         if register.subregister:
             return self.subregister(register.subregister)[1]
         if register.name[0] == "%":
@@ -96,10 +108,14 @@ class Registers:
         return self.target.subregisters[index]
 
     def read(self, register: Register) -> Bits:
-        if register.undefined:
-            return self.undefined(self.width(register))
         name = register.name
-        whole = self.virtual(name) if name[0] == "%" else self.physical(name)
+        if name[0] == "%" and not register.undefined:
+            whole = self.virtual(name)
+        else:
+            width = self.width(register)
+            if register.undefined:
+                return self.undefined(width)
+            whole = self.physical(name)
         return whole.field(*self.subregister(register.subregister)) if register.subregister else whole
 
     def physical(self, name: str) -> Bits:

@@ -82,7 +82,8 @@ _REGISTER = re.compile(
 )
 _SYMBOL = re.compile(
     r"(?:target-flags\(([^()]*)\) *)?"
-    rf"([@&](?:[-\w.$]+|{_QUOTED})|%(?:stack|fixed-stack|const|jump-table)\.\d+|<mcsymbol .*>|blockaddress\(.*\))"
+    rf"([@&](?:[-\w.$]+|{_QUOTED})|%(?:stack|fixed-stack|const|jump-table)\.\d+"
+    r"|<mcsymbol .*>|blockaddress\(.*\))"
     rf"(?:\.(?:[-\w.$]+|{_QUOTED}))?(?: ([-+]) (\d{{1,20}}))?",
     re.ASCII,
 )

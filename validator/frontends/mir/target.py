@@ -105,10 +105,12 @@ class Target:
     """Registers that read as 0 and drop what is written, with their widths."""
     unwritten: frozenset[str] = frozenset()
     """Implicit definitions that are dropped: the program counter, and sticky flags that nothing may read."""
+    modes: frozenset[str] = frozenset()
+    """Control registers, modelled only as implicit operands, since they also hold sticky flags."""
     preserved: frozenset[str] = frozenset()
-    """Families that no call changes."""
-    unobserved: frozenset[str] = frozenset()
-    """Operands of a return that are not results."""
+    """Families that no call changes. A return observes those that the function writes."""
+    link: str = ""
+    """The family of the return address, which is likewise observed only if it is written."""
     high_parts: frozenset[str] = frozenset()
     low_parts: frozenset[str] = frozenset()
     """The target flags of the two parts of an address that is built in two steps."""

@@ -294,7 +294,8 @@ def _target() -> Target:
         zeros={"$wzr": 32, "$xzr": 64},
         unwritten=frozenset({"$fpsr"}),
         preserved=frozenset({"$sp", "$x29"}),
-        unobserved=frozenset({"$lr"}),
+        link="$x30",
+        modes=frozenset({"$fpcr"}),
         high_parts=frozenset({"aarch64-page"}),
         low_parts=frozenset({"aarch64-pageoff", "aarch64-nc"}),
     )

@@ -255,7 +255,8 @@ def _load(m: Machine, sense: str, mode: str, width: int, convert: Callable[[Bits
 
 @OPCODES.family(
     "L2_loadr{b,ub,h,uh,i,d}{}_{io,pi,pr} L4_loadr{b,ub,h,uh,i,d}{}_{rr,ur,ap} L2_loadr{b,ub,h,uh,i,d}{}{gp}"
-    " PS_loadr{b,ub,h,uh,i,d}{}{abs} L2_ploadr{b,ub,h,uh,i,d}{t,f}_{io,pi} L4_ploadr{b,ub,h,uh,i,d}{t,f}_{rr,abs}"
+    " PS_loadr{b,ub,h,uh,i,d}{}{abs} L2_ploadr{b,ub,h,uh,i,d}{t,f}_{io,pi}"
+    " L4_ploadr{b,ub,h,uh,i,d}{t,f}_{rr,abs}"
 )
 def load(m: Machine, size: str, sense: str, mode: str) -> Results:
     return _load(m, sense, mode, _SIZES[size], lambda value: value.resize(m.width, "u" not in size))
@@ -391,5 +392,6 @@ def _target(vector: int) -> Target:
         registers,
         unwritten=frozenset({"$pc", "$usr_ovf"}),
         preserved=frozenset({"$r29", "$r30", "$gp", "$ugp"}),
-        unobserved=frozenset({"$r31"}),
+        link="$r31",
+        modes=frozenset({"$usr"}),
     )

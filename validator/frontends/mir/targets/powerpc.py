@@ -240,8 +240,8 @@ def load(m: Machine, size: str, kind: str, update: str, *_: str) -> Results:
 
 
 @OPCODES.family(
-    "ST{B,H,W}{,U}{,X}{,8} ST{D}{,U}{,X} PST{B,H,W}{}{,8}{,pc} PST{D}{}{,pc} STI{W}{}X STFI{W}{}X STXSI{B,H,W}{}X"
-    " STF{D}{,U}{,X} PSTF{D}{}{,pc} STXS{D}{}{,X} PSTXS{D}{}{,pc}"
+    "ST{B,H,W}{,U}{,X}{,8} ST{D}{,U}{,X} PST{B,H,W}{}{,8}{,pc} PST{D}{}{,pc} STI{W}{}X STFI{W}{}X"
+    " STXSI{B,H,W}{}X STF{D}{,U}{,X} PSTF{D}{}{,pc} STXS{D}{}{,X} PSTXS{D}{}{,pc}"
 )
 def store(m: Machine, size: str, update: str, *_: str) -> Results:
     return _store(m, m.operands[0].field(0, _SIZES[size]), update)
@@ -370,7 +370,8 @@ def _target(big_endian: bool) -> Target:
         registers,
         zeros={"$zero": 32, "$zero8": 64},
         preserved=frozenset({"$x1", "$x2", "$x13"}),
-        unobserved=frozenset({"$lr8", "$rm"}),
+        link="$lr8",
+        modes=frozenset({"$rm"}),
         low_parts=frozenset({"ppc-toc-lo"}),
         big_endian=big_endian,
         around=_record,

@@ -160,6 +160,8 @@ def _target(xlen: int) -> Target:
         zeros={"$x0": xlen, "$x0_w": 32, "$x0_h": 16},
         unwritten=frozenset({"$fflags"}),
         preserved=frozenset({"$x2", "$x3", "$x4", "$x8"}),
+        link="$x1",
+        modes=frozenset({"$frm"}),
         high_parts=frozenset({"riscv-hi"}),
         low_parts=frozenset({"riscv-lo", "riscv-pcrel-lo"}),
     )

@@ -120,7 +120,8 @@ def _with_flags(m: Machine, result: Bits) -> Bits:
 
 
 @OPCODES.family(
-    "t2{ADD,SUB,RSB,ADC,SBC,CMP}r{i,r,s} t2{ADD,SUB}r{i12} t2{ADD,SUB}sp{Imm,Imm12} t2{CMN}r{i} t2{CMN}zr{r,s}"
+    "t2{ADD,SUB,RSB,ADC,SBC,CMP}r{i,r,s} t2{ADD,SUB}r{i12} t2{ADD,SUB}sp{Imm,Imm12}"
+    " t2{CMN}r{i} t2{CMN}zr{r,s}"
 )
 def arithmetic(m: Machine, operation: str, form: str) -> Results:
     b = _second_operand(m, form)
@@ -282,8 +283,9 @@ def _scattered(m: Machine, size: str, lane: int, mode: str) -> tuple[list[Bits],
 
 
 @OPCODES.family(
-    "MVE_VLDR{B}{U}{8}_{rq} MVE_VLDR{B}{S,U}{16,32}_{rq} MVE_VLDR{H}{U}{16}_{rq,rq_u} MVE_VLDR{H}{S,U}{32}_{rq,rq_u}"
-    " MVE_VLDR{W}{U}{32}_{rq,rq_u,qi,qi_pre} MVE_VLDR{D}{U}{64}_{rq,rq_u,qi,qi_pre}"
+    "MVE_VLDR{B}{U}{8}_{rq} MVE_VLDR{B}{S,U}{16,32}_{rq} MVE_VLDR{H}{U}{16}_{rq,rq_u}"
+    " MVE_VLDR{H}{S,U}{32}_{rq,rq_u} MVE_VLDR{W}{U}{32}_{rq,rq_u,qi,qi_pre}"
+    " MVE_VLDR{D}{U}{64}_{rq,rq_u,qi,qi_pre}"
 )
 def gather(m: Machine, size: str, kind: str, lane: str, mode: str) -> Results:
     guards = _lane_guards(m, int(lane))
@@ -301,7 +303,8 @@ def gather(m: Machine, size: str, kind: str, lane: str, mode: str) -> Results:
 def scatter(m: Machine, size: str, lane: str, mode: str) -> Results:
     guards = _lane_guards(m, int(lane))
     addresses, written_back = _scattered(m, size, int(lane), mode)
-    for m.guard, address, value in zip(guards, addresses, m.operands[0].split(int(lane)), strict=True):
+    values = m.operands[0].split(int(lane))
+    for m.guard, address, value in zip(guards, addresses, values, strict=True):
         m.store(value.zext(_SIZES[size]), address)
     return written_back
 
@@ -380,6 +383,7 @@ def _target() -> Target:
         registers | singles(16, "$vpr"),
         zeros={"$zr": 32},
         preserved=frozenset({"$sp"}),
-        unobserved=frozenset({"$lr"}),
+        link="$lr",
+        modes=frozenset({"$fpscr", "$fpscr_rm"}),
         around=_predicated,
     )

@@ -1,5 +1,0 @@
-"""Moved to validator.frontends.bits."""
-
-from validator.frontends.bits import Bits, join
-
-__all__ = ["Bits", "join"]

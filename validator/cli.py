@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import io
-import json
 import os
 import sys
 from collections.abc import Callable, Generator, Sequence
@@ -153,6 +154,8 @@ class _Command:
     def _report(self, result: Result) -> Result:
         args = self.args
         if args.json:
+            import json
+
             print(json.dumps(result.to_json()), flush=True)
         else:
             lines = text.brief_lines(result) if args.pairs and not args.explain else text.result_lines(result)
@@ -195,6 +198,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def guarded(name: str, run: Callable[[], int]) -> int:
     """Runs a command so that nothing but a verdict exits with a verdict's status."""
+    atexit.register(gc.freeze)  # Python's last collections would take a tenth of a small run
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # not every terminal has α and μ

@@ -33,6 +33,11 @@ def test_invalid_fits_a_screen_and_points_into_both_files(capsys):
     assert "a.piped.rtl:10: store" in ran.out and "a.orig.rtl:6: store" in ran.out
 
 
+def test_the_input_shows_memory_that_only_a_lost_store_leaves_visible(capsys):
+    ran = run(capsys, *write_pair(".", "a", "out\nstore [p], 0\n", "q = p\n"))
+    assert ran.status == 1 and "[p] = " in ran.out and "never does the original's line 2" in ran.out
+
+
 def test_unknown_says_what_would_settle_it(capsys):
     ran = run(capsys, *write_pair(".", "a", pipelined=STALE), "--timeout", "1e-9")
     assert ran.status == 3 and "raise --timeout" in ran.out

@@ -19,13 +19,8 @@ class Accesses:
         self.say, self.original, self.pipelined = say, say.original, say.pipelined
 
     def final_memory(self, address: int, size: int) -> Step:
-        ours, theirs = self.pipelined.run, self.original.run
-        span = range(address, address + size)
-        wrong = [
-            byte
-            for byte in span
-            if ours.memory.get(byte, theirs.initial.get(byte, 0)) != theirs.memory.get(byte, 0)
-        ]
+        ours, theirs = ({**flow.start.memory, **flow.run.memory} for flow in (self.pipelined, self.original))
+        wrong = [byte for byte in range(address, address + size) if ours.get(byte, 0) != theirs.get(byte, 0)]
         if not wrong:
             return self.say.blame(
                 "control", "makes a call while memory is not as the original has it", None, None

@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator, Sequence
 from zlib import crc32
 
 from validator.ir.cfg import is_temporary
-from validator.ir.interpreter import Run, Step, byte_addresses, scramble
+from validator.ir.interpreter import Input, Run, Step, byte_addresses, scramble
 from validator.ir.operations import OPERATIONS
 from validator.ir.program import Call, Instruction, Load, Op, Store, writes
 from validator.ir.source import Source
@@ -110,15 +110,13 @@ def _phi_lines(source: Source, shape: Shape) -> dict[str, int]:
 
 
 class Dataflow:
-    """`start` has the initial registers. Those in `fixed` (counts and pointers) are their own shadows."""
+    """The registers in `fixed`, which are counts and pointers, are their own shadows."""
 
-    def __init__(
-        self, source: Source, shape: Shape, run: Run, start: dict[str, int], fixed: Collection[str]
-    ) -> None:
+    def __init__(self, source: Source, shape: Shape, run: Run, start: Input, fixed: Collection[str]) -> None:
         self.shape, self.run, self._phis = shape, run, _phi_lines(source, shape)
         self.values: list[Value] = []
         self.accesses: list[Value] = []
-        self._widths, self._start, self._fixed = shape.cfg.widths, start, fixed
+        self._widths, self.start, self._fixed = shape.cfg.widths, start, fixed
         self._registers: dict[str, Value] = {}
         self._memory: dict[int, Value] = {}
         for step in run.steps:
@@ -127,7 +125,7 @@ class Dataflow:
         """For each block that ran, the header of its innermost loop, and which trip that was."""
 
     def initial(self, name: str) -> Value:
-        bits, width, is_data = self._start.get(name, 0), self._widths[name], name not in self._fixed
+        bits, width, is_data = self.start.registers.get(name, 0), self._widths[name], name not in self._fixed
         return Value(name, width, bits, scramble(_seed(name), width, (1,)) if is_data else bits, is_data)
 
     def register(self, name: str) -> Value:

@@ -23,7 +23,7 @@ def trace(decision: Decision, trial: Trial) -> tuple[Dataflow, Dataflow]:
     fixed = {*inputs.pointers, *inputs.steering}
     fuel = min(trial.pipelined.executed + 3 * trial.original.executed + inputs.size, 2 * MOST_STEPS)
     original, pipelined = (
-        Dataflow(program.source, shape, run(shape.cfg, start, fuel, trace=True), dict(start.registers), fixed)
+        Dataflow(program.source, shape, run(shape.cfg, start, fuel, trace=True), start, fixed)
         for program, shape in zip(
             (decision.pair.original, decision.pair.pipelined), decision.shapes, strict=True
         )

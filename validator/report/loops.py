@@ -23,10 +23,14 @@ _Code = Sequence[Instruction]
 
 def assumed(pair: Pair, alias_facts: set[str]) -> tuple[str, ...]:
     declared = pair.original.declarations
-    lines = [f"assume {show_condition(each.condition)}" for each in declared.assumptions] + sorted(
-        alias_facts
-    )
-    return (*lines, f"out {', '.join(declared.out)}".rstrip()) if declared.out is not None else tuple(lines)
+    lines = [f"assume {show_condition(each.condition)}" for each in declared.assumptions]
+    lines += sorted(alias_facts)
+    if declared.out is not None:
+        is_assembly = pair.original.source.name.lower().endswith(".s")
+        # In assembly, where a function returns to is always compared, under a name that users cannot declare.
+        out = [name for name in declared.out if not (is_assembly and name == "return_address")]
+        lines.append(f"out {', '.join(out)}".rstrip())
+    return tuple(lines)
 
 
 def _explained(proof: LoopProof, pair: Pair, body: _Code, parts: Sequence[_Code]) -> LoopProof:

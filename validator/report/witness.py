@@ -16,6 +16,7 @@ from validator.search.inputs import Inputs
 from validator.search.replay import Trial
 from validator.search.shape import Shape
 
+_MOST_CELLS = 200  # more than a report has room for
 _LOWEST_ARRAY = 0x800  # below it, a pointer that steers a loop reads better as a count
 
 
@@ -78,7 +79,9 @@ def _difference(pair: Pair, witness: Witness, names: Names, inputs: Inputs) -> s
         floating = register in inputs.floats or any(store.floating for store in stores[: kind == "memory"])
         what = register or f"{names.address(address)} ({address:#x})"
         values = [
-            hex(value) if register in inputs.pointers else show_value(value, width, floating)
+            hex(value)
+            if register in inputs.pointers and value >= _LOWEST_ARRAY
+            else show_value(value, width, floating)
             for value in (found, expected)
         ]
         stored = f" (stored on line {line})" if line else ""
@@ -93,6 +96,21 @@ def _difference(pair: Pair, witness: Witness, names: Names, inputs: Inputs) -> s
     }[kind]
 
 
+def _cells(trial: Trial, names: Names, inputs: Inputs) -> dict[str, str]:
+    """Initial memory that is not 0, in the units in which the original reads it, or writes over it."""
+    cells, covered = {}, set[int]()
+    for access, address, _, _ in trial.original.accesses:
+        data = {byte: trial.start.memory.get(byte, 0) for byte in range(address, address + access.width // 8)}
+        if any(bits and byte not in covered for byte, bits in data.items()):
+            covered.update(data)
+            floating = access.floating or (isinstance(access, Load) and access.dest in inputs.floats)
+            value = int.from_bytes(bytes(data.values()), "little")
+            cells[names.address(address)] = show_value(value, access.width, floating)
+            if len(cells) == _MOST_CELLS:
+                break
+    return cells
+
+
 def describe(pair: Pair, witness: Witness, inputs: Inputs, original: Shape) -> Counterexample:
     trial, start = witness.trial, witness.trial.start
     names = Names(pair, trial, inputs)
@@ -105,17 +123,7 @@ def describe(pair: Pair, witness: Witness, inputs: Inputs, original: Shape) -> C
         else show_value(start.registers[name], pair.widths[name], name in inputs.floats)
         for name in order
     }
-    for load, address, _, _ in trial.original.accesses:
-        if isinstance(load, Load) and len(shown) < 200:
-            value = int.from_bytes(
-                bytes(start.memory.get(address + n, 0) for n in range(load.width // 8)), "little"
-            )
-            if value:
-                shown.setdefault(
-                    names.address(address),
-                    show_value(value, load.width, load.floating or load.dest in inputs.floats),
-                )
-
+    shown |= _cells(trial, names, inputs)
     memory: dict[int, bytes] = {}
     for _, run in groupby(enumerate(sorted(start.memory)), key=lambda item: item[1] - item[0]):
         addresses = [address for _, address in run]

@@ -276,19 +276,22 @@ class Proof:
         if here.block != cut.block or here.after:
             raise Open("the pipelined program is at the cut", known)
         prover.require_safe(known, goal.risks)
-        if missing := [n for n in cut.anchor if n not in window[0].before.registers] + [
-            n for n in cut.registers if n not in here.before.registers
-        ]:
-            raise Open(f"register {missing[0]}", known)
-        described = [*cut.anchor.values(), *cut.registers.values(), *cut.facts]
-        expected = iter(self.terms.substitute(described, {**binding, **cut.values(window)}))
-        for names, state in ((cut.anchor, window[0].before), (cut.registers, here.before)):
-            for name in names:
-                prover.require_equal(known, next(expected), state.registers[name], f"register {name}")
+        given, binding = binding, {**binding, **cut.values(window)}
+        oldest = min((variable.serial for variable in binding), default=cut.memory.serial)
+        for form, state in ((cut.anchor, window[0].before), (cut.registers, here.before)):
+            actual = state.registers
+            # Most registers still hold the very term of the cut, and it is too old to have its variables.
+            names = [n for n, term in form.items() if term.serial >= oldest or actual.get(n) is not term]
+            for name, term in zip(
+                names, self.terms.substitute([form[n] for n in names], binding), strict=True
+            ):
+                if name not in actual:
+                    raise Open(f"register {name}", known)
+                prover.require_equal(known, term, actual[name], f"register {name}")
         prover.require_same_memory(known, self._memory_at(cut, window), here.before.memory)
-        for fact in expected:
+        for fact in self.terms.substitute(cut.facts, binding):
             prover.require(known, fact, "an invariant of the loop's counters")
-        self._record(goal, "fold", (cut, anchor, binding))
+        self._record(goal, "fold", (cut, anchor, given))
 
     def check(self) -> list[tuple[Goal, str]]:
         """Raises `Open` unless the proof is whole. Returns its goals, each with the rule applied to it."""

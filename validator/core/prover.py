@@ -12,7 +12,7 @@ from validator.core.memory import Access, Footprint, Memory, Tag, locate, separa
 from validator.core.normalise import normalise
 from validator.core.ranges import Ranges
 from validator.core.solver import Solver
-from validator.core.terms import MEMORY, Term, Terms, subterms
+from validator.core.terms import MEMORY, Term, Terms, split, subterms
 
 
 class Known(NamedTuple):
@@ -86,7 +86,9 @@ class Prover:
         denial = self.terms.negate(claim)
         if claim.op == "const" or denial in known.facts:
             return False
-        return self.impossible(self.related(known.facts, denial))
+        bits = self.related(known.facts, denial)
+        few = _thinned(bits)
+        return (len(few) + 3 < len(bits) and self.impossible(few)) or self.impossible(bits)
 
     def related(self, facts: Iterable[Term], seed: Term) -> list[Term]:
         """The seed, and the facts that share unknowns with it, directly or through other facts."""
@@ -272,6 +274,15 @@ class Prover:
             return self.variables(claim) <= constrained and self.holds(known, claim)
 
         return apart
+
+
+def _thinned(bits: list[Term]) -> list[Term]:
+    """Of tests that differ only in their constants, the first two and the last. z3 is much faster on few."""
+    alike: dict[object, list[Term]] = {}
+    for bit in bits:
+        test = bit.args[0] if bit.op == "xor" else bit
+        alike.setdefault((test.op, *[split(arg)[0] for arg in test.args]), []).append(bit)
+    return [bit for group in alike.values() for bit in (*group[:2], *group[2:][-1:])]
 
 
 def _stored_apart(a: Term, b: Term) -> list[tuple[Term, Term]]:

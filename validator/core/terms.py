@@ -184,7 +184,9 @@ class Terms:
             raise ValueError("only a variable can be replaced, by a term of its width")
         oldest = min((variable.serial for variable in binding), default=self.count + 1)
         done = dict(binding)
-        for term in subterms(terms, lambda term: term.args if term.serial > oldest else ()):
+        for term in subterms(
+            [t for t in terms if t.serial > oldest], lambda t: t.args if t.serial > oldest else ()
+        ):
             if term.args and term.serial > oldest:
                 done[term] = self.apply(term.op, term.width, *[done.get(arg, arg) for arg in term.args])
         return [done.get(term, term) for term in terms]

@@ -21,4 +21,4 @@ def needed(code: Sequence[Instruction], after: set[str]) -> set[str]:
         elif type(instruction) is not Opaque or not live.isdisjoint(instruction.dests):
             live.difference_update(writes(instruction))
             live.update(reads(instruction))
-    return {name for name in live if type(name) is str}
+    return after & live | {name for name in live - after if type(name) is str}

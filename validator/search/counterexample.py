@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import islice, takewhile
+from itertools import islice
 from typing import NamedTuple
 
 from validator.core.prover import Prover
@@ -23,6 +23,7 @@ from validator.search.stepping import Stuck
 
 _MOST_FUEL = 8_000_000  # instructions in one run of the original
 _MAX_OVERLAPS = 24  # tried for each trip count
+_GLANCE_FUEL = 2_000
 _SHRINKING_FUEL = 8_000  # instructions
 _STYLES: tuple[Style, ...] = ("small", "random", "tiny", "zero", "extreme")
 
@@ -57,9 +58,13 @@ class Hunter:
         """Something suspicious that was seen but falls short of a counterexample."""
 
     def glance(self) -> Witness | None:
-        """Try only the plainest inputs, until every loop has gone round."""
-        trials = takewhile(lambda _: not self.saw_every_loop, self._sweep("trips", {}, vary=False))
-        return self._first(trials)
+        """Try only the plainest inputs, until every loop has gone round or that gets costly."""
+        for trial in self._sweep("trips", {}, vary=False):
+            if witness := self._first([trial]):
+                return witness
+            if self.saw_every_loop or (trial and trial.original.executed > _GLANCE_FUEL):
+                break
+        return None
 
     def few_trips(self) -> Witness | None:
         """Try plain inputs, with ever more trips."""

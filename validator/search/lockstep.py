@@ -43,20 +43,16 @@ class Generalisation:
         self.members: dict[Term, list[_Slot]] = {}
         """The registers behind each variable. The first is equal to it."""
         states = [[sample.registers(side) for sample in samples] for side in (ORIGINAL, PIPELINED)]
-        live = [
-            {
-                name: [state[name] for state in states[side]]
-                for name in sorted(shape.live[block])
-                if all(name in state for state in states[side])
-            }
-            for side, (shape, block) in enumerate(zip(stepper.shapes, self.blocks, strict=True))
-        ]
+        live: list[dict[str, list[Term]]] = []
+        for side, (shape, block) in enumerate(zip(stepper.shapes, self.blocks, strict=True)):
+            head, *others = states[side]
+            names = shape.live[block].intersection(*states[side])
+            changed = names & varying[side].union(*[dict(head.items() - other.items()) for other in others])
+            self.registers[side].update({name: head[name] for name in sorted(names - changed)})
+            live.append({name: [state[name] for state in states[side]] for name in sorted(changed)})
         classes: dict[tuple[object, ...], tuple[Term, int]] = {}
         for side in (ORIGINAL, PIPELINED):
             for name, values in live[side].items():
-                if name not in varying[side] and values.count(values[0]) == len(values):
-                    self.registers[side][name] = values[0]
-                    continue
                 parts, width = [split(value) for value in values], values[0].width
                 start = parts[0][1]
                 # A register that is the same in both programs needs no other; that saves rounds of guessing.
@@ -140,8 +136,8 @@ def merge(stepper: Stepper, goals: list[Goal], joins: set[int]) -> list[Goal]:
     """Fold goals at one pipelined block into one, if the original is in step at one of its `joins`."""
     block = pipelined_at(goals[0]).block
     states = [pipelined_at(goal).before.registers for goal in goals]
-    varying = {
-        name for name in stepper.pipelined.live[block] if len({state.get(name) for state in states}) > 1
+    varying = stepper.pipelined.live[block] & {
+        name for state in states[1:] for name, _ in state.items() ^ states[0].items()
     }
     anchored = [find_anchors(stepper, goal, joins, varying) for goal in goals]
 

@@ -49,7 +49,9 @@ class Rehearsal:
 
     def __init__(self, stepper: Stepper, goal: Goal, kernel: NaturalLoop, loop: NaturalLoop) -> None:
         self._stepper, self._kernel, self._loop = stepper, kernel, loop
-        self.period, self.live = len(loop.cycle), sorted(stepper.pipelined.live[kernel.header])
+        self.period = len(loop.cycle)
+        self.live = sorted(stepper.pipelined.live[kernel.header] & stepper.pipelined.named(kernel))
+        """The kernel's own live registers. The others only pass through."""
         path = goal.paths[ORIGINAL]
         self.start = len(path) - 1
         """The original's first visit to the loop's header."""
@@ -260,7 +262,8 @@ class Overlap:
         return max(started), max(wanted)
 
     def _anchor_series(self, names: Sequence[str] = ()) -> dict[str, Series]:
-        names = [*sorted(self._stepper.original.live[self.loop.header]), *names]
+        original = self._stepper.original
+        names = [*sorted(original.live[self.loop.header] & original.named(self.loop)), *names]
         return {
             name: series for name in names if (series := self.rehearsal.original_series((self.anchor, name)))
         }
@@ -301,13 +304,18 @@ class Overlap:
             if tuple(series) not in shared:
                 shared[tuple(series)] = self._counted(series) or self._variable(ORIGINAL, name, series)
             anchor[name] = shared[tuple(series)]
+        states = (rehearsal.visits[self.anchor].before.registers, pipelined_at(self.goal).before.registers)
+        passing = [
+            {name: state[name] for name in sorted(shape.live[loop.header] & state.keys())}
+            for state, shape, loop in zip(states, self._stepper.shapes, (self.loop, self.kernel), strict=True)
+        ]
         return Cut(
             self.loop.header,
-            anchor,
+            passing[ORIGINAL] | anchor,
             tuple(visit.block for visit in rehearsal.visits[self.anchor : self.end]),
             {variable: (visit - self.anchor, key) for (visit, key), variable in self._marks.items()},
             self.kernel.header,
-            {name: term for name, term in registers.items() if term},
+            passing[PIPELINED] | {name: term for name, term in registers.items() if term},
             tuple(number for visit, number in self._stores if visit < self.end),
             (*self.goal.known.facts, *sums, *facts),
             terms.variable("memory", MEMORY),

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from validator.ir.cfg import Cfg
 from validator.ir.liveness import needed
-from validator.ir.program import Op, Opaque, writes
+from validator.ir.program import Op, Opaque, reads, writes
 
 
 @dataclass(eq=False)
@@ -132,6 +132,11 @@ class Shape:
         blocks = [self.cfg.blocks[number] for number in loop.blocks]
         steps = [step for block in blocks for step in (*block.code, block.call) if step]
         return {name for step in steps for name in writes(step)}
+
+    def named(self, loop: NaturalLoop) -> set[str]:
+        """The registers that a loop without calls reads or writes."""
+        blocks = [self.cfg.blocks[number] for number in loop.blocks]
+        return self.written(loop).union(*[reads(step) for block in blocks for step in block.code])
 
     def size(self, loop: NaturalLoop) -> int:
         return sum(len(self.cfg.blocks[number].code) for number in loop.blocks)

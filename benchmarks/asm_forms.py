@@ -1,7 +1,7 @@
 """Checks each instruction form's lifted reads, writes and values against unicorn, or else against qemu.
 
-Bits that the IR computes exactly must equal the machine's. For the others, every byte of the state that the IR
-says they do not depend on is changed, and they must stay the same on the machine.
+Bits that the IR computes exactly must equal the machine's. For the others, every byte of the state that the
+IR says they do not depend on is changed, and they must stay the same on the machine.
 
 Usage: python benchmarks/asm_forms.py [ROUNDS]
 """

@@ -1,6 +1,6 @@
 """Validates the loops that slothy_corpus.py pipelined, and random mutants of them, and checks each verdict.
 
-The second opinion links each file with a C driver and runs it under qemu, on random data and a few trip counts.
+The second opinion links each file with a C driver and runs it under qemu, on random data and few trips.
 
 Usage: python benchmarks/asm_mutants.py [MUTANTS_FOR_EACH_LOOP [SEED]]
 """
@@ -142,7 +142,8 @@ def main(mutants: int = 4, seed: int = 0) -> None:
                 )
     columns = ["loops", "mutants", "valid", "invalid", "unknown", "unconfirmed", "wrong valid"]
     print(
-        "| Target | Loops | Mutants | `valid` | `invalid`, confirmed | `unknown` | `invalid`, unconfirmed | Wrong `valid` |"
+        "| Target | SLOTHY's outputs | Mutants | `valid` | `invalid`, confirmed | `unknown`"
+        " | `invalid`, unconfirmed | Wrong `valid` |"
     )
     print("| --- |" + " --: |" * len(columns))
     for arch, row in rows.items():

@@ -51,7 +51,8 @@ send:    mov x2, x1; mov x1, x0; mov x0, #1; mov x8, #64; svc 0; ret
 """,
     "Thumb": """
          .section .vectors, "a"; .word 0x20080000, _start; .rept 14; .word stop; .endr
-         .data; input: .word 1f, 1, 2; output: .word 2f, 5, 3; request: .space 12; 1: .asciz "in"; 2: .asciz "out"
+         .data; input: .word 1f, 1, 2; output: .word 2f, 5, 3; request: .space 12
+         1: .asciz "in"; 2: .asciz "out"
          .text; .irp name, _start, receive, send, stop; .type \\name, %function; .endr
 _start:  ldr r0, =0xe000ed88; mov r1, #0xf00000; str r1, [r0]; isb
          .irp file, input, output; mov r0, #1; ldr r1, =\\file; bkpt 0xab; str r0, [r1]; .endr
@@ -66,7 +67,8 @@ stop:    mov r0, #0x18; ldr r1, =0x20026; bkpt 0xab
     "RV64": _RISCV,
 }
 _LAYOUT = f"""SECTIONS {{
-    .vectors 0 : {{ *(.vectors) }} .text 0x10000 : {{ *(.text*) }} .rodata : {{ *(.rodata*) }}
+    .vectors 0 : {{ *(.vectors) }} .text 0x10000 : {{ *(.text*) }}
+    .rodata 0x60000 : {{ *(.rodata*) }} /DISCARD/ : {{ *(.ARM.exidx*) }}
     .state {DATA:#x} : {{ *(.state) }} .data : {{ *(.data*) }} .bss : {{ *(.bss*) }}
 }}"""
 
@@ -93,9 +95,12 @@ def run(target: Target, inputs: Sequence[Path], data: bytes, seconds: float = 60
     _zig("ld.lld", *inputs, "-o", folder / "program")
     (folder / "in").write_bytes(data)
     command = ["prlimit", "--core=0", *QEMU[target.name], "program"]
-    with (folder / "in").open("rb") as stdin, (folder / "out").open("wb") as stdout:
-        with suppress(subprocess.TimeoutExpired):
-            subprocess.run(
-                command, cwd=folder, stdin=stdin, stdout=stdout, stderr=subprocess.DEVNULL, timeout=seconds
-            )
+    with (
+        open(folder / "in") as stdin,
+        open(folder / "out", "w") as stdout,
+        suppress(subprocess.TimeoutExpired),
+    ):
+        subprocess.run(
+            command, cwd=folder, stdin=stdin, stdout=stdout, stderr=subprocess.DEVNULL, timeout=seconds
+        )
     return (folder / "out").read_bytes()

@@ -107,17 +107,23 @@ def test_a_stack_argument_is_found_at_any_depth_and_no_pointer_reaches_it():
 
 
 def test_a_frame_that_is_indexed_stays_in_memory():
-    code = "sub sp, sp, #32; stp x1, x2, [sp]; and x3, x3, #8; {}; ldr x4, [sp, x3]; str x4, [x0]; add sp, sp, #32; ret"
+    code = "stp x1, x2, [sp, #-32]!; and x3, x3, #8; {}; ldr x4, [sp, x3]; str x4, [x0]; add sp, sp, #32; ret"
     assert verdict(code.format("nop"), code.format("mov x9, #0")) == "valid"
     assert verdict(code.format("nop"), code.format("str x1, [sp, #8]")) == "invalid"
 
 
 def test_a_frame_whose_address_goes_through_memory_stays_in_memory():
-    code = "sub sp, sp, #16; mov x5, sp; str x5, [x0]; ldr x6, [x0]; {}; ldr x7, [sp]; str x7, [x0]; add sp, sp, #16; ret"
+    code = "sub sp, sp, #16; mov x5, sp; str x5, [x0]; ldr x6, [x0]; {}; ldr x7, [sp], #16; str x7, [x0]; ret"
     assert (
         verdict(code.format("str x1, [sp]; str x2, [x6]"), code.format("str x2, [x6]; str x1, [sp]"))
         == "invalid"
     )
+
+
+def test_a_return_may_be_conditional():
+    original = "cbz r1, 1f; str r1, [r0]; 1: bx lr"
+    pipelined = "push {{r4, lr}}; movs r4, r1; it {}; pop{} {{r4, pc}}; str r4, [r0]; pop {{r4, pc}}"
+    assert [verdict(original, pipelined.format(c, c)) for c in ("eq", "mi")] == ["valid", "invalid"]
 
 
 def test_a_counter_may_live_in_the_frame():
@@ -158,6 +164,7 @@ TABLE_USERS = [
     "la t0, table" + RISCV + TEXT,
     "la t0, table" + RISCV + RODATA,
     "lui t0, %hi(table); addi t0, t0, %lo(table)" + RISCV + RODATA,
+    ".option pic; la t0, table" + RISCV + "; .global table" + RODATA,
     "lw t1, table + 4; sw t1, 0(a0); ret" + RODATA,
     "lw t1, table + 4; sw t1, 0(a0); ret" + TEXT,
 ]
@@ -184,6 +191,14 @@ def test_a_changed_entry_that_is_never_read_is_neither_proved_nor_blamed():
 )
 def test_a_table_is_the_same_however_it_is_reached_and_no_store_changes_it(pipelined):
     assert verdict(ADRP + A64 + RODATA.format(2), pipelined.format(2)) == "valid"
+
+
+def test_an_exported_table_is_compared_even_if_no_code_uses_it():
+    code = "ret; .global table" + RODATA
+    assert verdict(code.format(2), code.format(2)) == "valid"
+    result = check(code.format(2), code.format(9))
+    assert result.verdict == "unknown"
+    assert "different data at [table + 4]" in result.functions[-1].reason
 
 
 def test_a_writable_table_may_be_what_a_pointer_points_at():
@@ -274,7 +289,8 @@ def test_what_is_not_modelled_is_named(body, words):
         ("ins v0.d[0], x1; ins v0.d[1], x2", "ins v5.d[1], x2; ins v5.d[0], x1; mov v0.16b, v5.16b", "valid"),
         ("smull v0.4s, v1.4h, v2.4h", "ins v1.d[1], x1; smull v0.4s, v1.4h, v2.4h", "valid"),
         ("smull2 v0.4s, v1.8h, v2.8h", "ins v1.d[0], x1; smull2 v0.4s, v1.8h, v2.8h", "valid"),
-        ("eor v0.16b, v1.16b, v2.16b; eor v0.16b, v0.16b, v3.16b", "eor3 v0.16b, v1.16b, v2.16b, v3.16b", "valid"),
+        ("eor v0.16b, v1.16b, v2.16b; eor v0.16b, v0.16b, v3.16b",
+         "eor3 v0.16b, v1.16b, v2.16b, v3.16b", "valid"),
         ("add v0.4s, v1.4s, v2.4s", ".inst 0x4ea28420", "valid"),
         ("add v0.4s, v1.4s, v2.4s", "nop; .word 0x4ea28420", "valid"),
         ("shl v0.4s, v1.4s, #1", "add v0.4s, v1.4s, v1.4s", "unknown"),
@@ -306,6 +322,12 @@ def test_replay_maps_only_what_the_original_touches():
     assert replay("ldrh r2, [r0]; bx lr", "ldrh r2, [r0]; strh r2, [r0]; bx lr", {"r0": 4096}) is True
 
 
+def test_swapped_operands_raise_no_false_alarm_on_helium():
+    code = "{}.i32 q0, q{}, q{}; vstrw.32 q0, [r0]; bx lr"
+    verdicts = [check(code.format(name, 1, 2), code.format(name, 2, 1)).verdict for name in ("vmul", "vsub")]
+    assert verdicts == ["valid", "invalid"]
+
+
 def test_helium_cannot_be_replayed():
     assert replay("vmla.s32 q0, q1, r0; bx lr", "bx lr", {}) is None
 
@@ -335,7 +357,8 @@ def test_a_second_name_for_a_function_is_not_a_second_function():
 
 
 def test_a_subroutine_of_the_file_need_not_follow_the_abi():
-    text = function("push {r4, r5, lr}; bl step; pop {r4, r5, pc}; .type step, %function; step: mov R, #1; str R, [r0]; bx lr")  # fmt: skip
+    step = ".type step, %function; step: mov R, #1; str R, [r0]; bx lr"
+    text = function("push {r4, r5, lr}; bl step; pop {r4, r5, pc}; " + step)
     assert results(text.replace("R", "r4"), text.replace("R", "r5")) == {"f": "valid"}
 
 

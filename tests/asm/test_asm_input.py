@@ -50,6 +50,20 @@ def test_the_architecture_is_detected_or_given(text, arch, register, width):
     assert (program.pointer_width, register in program.widths) == (width, True)
 
 
+@pytest.mark.parametrize(
+    ("gnu", "plain"),
+    [
+        ("mul v0.4S, v1.4S, v2.4S[1]\nret", "mul v0.4s, v1.4s, v2.s[1]\nret"),
+        (
+            ".func f\nvmov.w s1, r0\nvand.u64 q0, q0, q1\nbx lr\n.endfunc",
+            "vmov s1, r0\nvand q0, q0, q1\nbx lr",
+        ),
+    ],
+)
+def test_spellings_that_only_gnu_as_takes_are_accepted(gnu, plain):
+    assert lifted(f"f:\n{gnu}").body == lifted(f"f:\n{plain}").body
+
+
 def test_statements_keep_their_source_lines():
     text = """#define TWICE(x) x; x
 .macro put r
@@ -69,6 +83,8 @@ f:
 rest:
   put x4
   ret
+.section .debug_line, "", @progbits
+.Lline_table_start0:
 """
     assert [(store.value, store.line) for store in stores(lifted(text))] == [
         ("x1", 8),

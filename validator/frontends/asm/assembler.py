@@ -21,8 +21,9 @@ STDIN = "<stdin>"
 
 _ZIG = str(Path(ziglang.__file__).with_name("zig"))
 _PREPROCESSED = re.compile(r'^[ \t]*#(?:[ \t]*include[ \t]*["<]|define\s|ifn?def\s|if\s)', re.MULTILINE)
-# A compiler's own line directives would take the place of the assembler's.
+# A compiler's own debugging directives and sections would take the place of the assembler's.
 _LINE_DIRECTIVE = re.compile(r"^[ \t]*\.(?:loc|file)[ \t]+\d[^\n;]*", re.MULTILINE)
+_DEBUGGING_NAME = re.compile(r"(\.section[ \t]+\.|\.L)(?=debug_|line_table_start)")
 _MESSAGE = re.compile(r"^(?:(.+?):(\d+):(?:(\d+):)?|\S+:)? ?(?:fatal )?(error|note): (.*)", re.MULTILINE)
 _REPEATS = re.compile(
     r"\.(?:rept?|irpc?|space|skip|zero|fill|org|incbin|include)\b|#\s*include", re.IGNORECASE
@@ -41,9 +42,9 @@ def assemble(source: Source, target: Target, reading: Reading) -> bytes:
         defines = [f"-D{definition}" for definition in reading.define]
         options = [*target.clang, *paths, *defines, "-nostdinc", "-E", "-xassembler-with-cpp"]
         text = _clang(options, text, source).decode(errors="replace")
-    text = _LINE_DIRECTIVE.sub("", text)
-    if target.ignored_text:
-        text = re.sub(target.ignored_text, lambda found: " " * len(found[0]), text)
+    text = _DEBUGGING_NAME.sub(r"\1old_", _LINE_DIRECTIVE.sub("", text))
+    for ignored in (r"^[ \t]*\.(?:end)?func\b[^\n;]*", *target.ignored_text):
+        text = re.sub(ignored, "", text, flags=re.IGNORECASE | re.MULTILINE)
     return _clang([*target.clang, *paths, "-gdwarf-4", "-c", "-xassembler"], text, source)
 
 

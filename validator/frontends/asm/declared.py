@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from validator.frontends.asm.image import Image
 from validator.frontends.asm.listing import Function, Listing
-from validator.frontends.asm.tables import Tables
+from validator.frontends.asm.tables import SYMBOL, Tables
 from validator.frontends.asm.target import Registers, View
 from validator.frontends.comments import comment_declarations
 from validator.ir import Cond, Declarations, Expr, InputError, Source
@@ -102,6 +102,8 @@ class Names:
         for name, table in self.tables.used.items():
             if typed in (name[1:], *(label for _, label in table.labels())):
                 return name
+        if typed in self.image.labels and typed.lower() not in self.registers.views:
+            return SYMBOL + typed  # some other function's table
         register = self._register(typed, place)[1].registers[0]
         if self.registers.widths[register] != self.image.target.width:
             raise _error(f"`{typed}` cannot hold a pointer", typed, place)

@@ -121,8 +121,9 @@ class Run:
         self.engine.hook_add(unicorn.UC_HOOK_MEM_UNMAPPED, self._on_unmapped)
         self.engine.hook_add(unicorn.UC_HOOK_MEM_READ | unicorn.UC_HOOK_MEM_WRITE, self._on_access)
         entry = layout.of(frame.lifted.function.entry) | self.entry_bit
+        limit = min(100_000 + 100 * len(within.touched), MAX_INSTRUCTIONS) if within else MAX_INSTRUCTIONS
         try:
-            self.engine.emu_start(entry, layout.caller, count=MAX_INSTRUCTIONS)
+            self.engine.emu_start(entry, layout.caller, count=limit)
         except unicorn.UcError:
             return  # it ran into an instruction that unicorn lacks, or `outcome` tells of a fault
         if self.outcome == "undecided" and self.cpu.get("pc") == layout.caller:

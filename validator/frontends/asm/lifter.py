@@ -100,10 +100,17 @@ class _Lifter:
                 raise Unsupported("with its subroutines in place, the function is too large")
             if instruction.predicate:
                 code.target.predicated(code, instruction.predicate)
+            guard, tested = code.guard, code.body[:]
             handler(code, *instruction.operands)
+            following = _Point(point.location.plus(instruction.size), point.callers, code.tail_lanes_after)
+            if guard and code.transfer and code.transfer.kind != "jump":
+                # Go round it instead, so that the stack pointer stays known on both paths.
+                code.start(point.location, instruction, point.tail_lanes)
+                code.body = tested
+                self._branch_unless(guard, following)
+                handler(code, *instruction.operands)
             code.finish()
             code.guard = None
-            following = _Point(point.location.plus(instruction.size), point.callers, code.tail_lanes_after)
             return self._transfer(code.transfer, point, following) if code.transfer else self._fall(following)
         except (ValueError, TypeError) as error:  # a handler also fails on operands that it does not expect
             cause = str(error) if isinstance(error, Unsupported) else "this form of it is not modelled"
@@ -129,8 +136,7 @@ class _Lifter:
             code.body.append(Branch(condition, self._label(taken), code.line))
             return self._fall(following)
         if condition:
-            skip = code.op("xor", 1, condition, 1)
-            code.body.append(Branch(skip, self._label(self._fall(following)), code.line))
+            self._branch_unless(condition, following)
         for register, value in code.after_branch:
             code.set(register, value)
         if target is None:
@@ -147,6 +153,10 @@ class _Lifter:
         self.result.subroutines.add(target)
         code.set(code.target.abi.link, self._call_site(self._fall(following).location))
         return self._landing(_Point(target, (*point.callers, following.location), point.tail_lanes))
+
+    def _branch_unless(self, condition: str, following: _Point) -> None:
+        skip = self.code.op("xor", 1, condition, 1)
+        self.code.body.append(Branch(skip, self._label(self._fall(following)), self.code.line))
 
     def _landing(self, point: _Point) -> _Point:
         if self.listing.at(point.location).predicate:

@@ -205,15 +205,16 @@ class Machine(Builder):
             self.emulated &= not self.instruction.predicate
         return self.bits(self.register(table, self.width)) + (offset + beyond)
 
-    def low_bits(self, location: Location, dest: str = "") -> Bits:
-        assert self.instruction.reference is not None
+    def low_bits(self, location: Location, dest: str = "", got: bool = False) -> Bits:
+        """With `got`, what a load from the global offset table adds to the high bits, as it were."""
         self.address_of(location, dest)
         table, offset = self.tables.address(location)
-        kind = "got" if str(self.instruction.reference.part).startswith("got") else "lo"
+        kind = "got" if got else "lo"
         return self.bits(self.register(f"{LOW_BITS}{kind}({table}{offset:+})", self.width))
 
     def high_bits(self, location: Location, dest: str) -> Bits:
-        return self.address_of(location, dest) - self.low_bits(location)
+        got = self.relocation("got_high") is not None
+        return self.address_of(location, dest) - self.low_bits(location, got=got)
 
     def literal(self, location: Location, width: int, dest: str = "") -> Bits:
         """A pc-relative load, the only one of its instruction if `dest` is given.

@@ -16,7 +16,7 @@ from validator.frontends.asm.listing import Function, Listing
 from validator.frontends.asm.machine import RETURN_ADDRESS
 from validator.frontends.asm.pointers import Pointer, Pointers
 from validator.frontends.asm.replay import replay
-from validator.frontends.asm.tables import Difference, Tables
+from validator.frontends.asm.tables import Difference, Tables, exported_differences
 from validator.frontends.asm.target import Registers, Target
 from validator.frontends.asm.targets import TARGETS, named_target
 from validator.frontends.asm.tidy import tidy
@@ -27,6 +27,7 @@ from validator.ir.program import expression_registers, reads, writes
 from validator.ir.widths import suggestion
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_DIFFERENT_DATA = "the two files hold different data at"
 NOTHING_RETURNED = (
     "if the function returns nothing, say so with `// validate: out` in the original, or with --out ''"
 )
@@ -52,11 +53,16 @@ def read(original: Source, pipelined: Source, reading: Reading) -> list[Unit]:
             units[function] = Unreadable(name, str(error))
     # A subroutine that only this file can call need not follow the ABI, and was checked in its callers.
     exported = listings[0].image.exported
-    return [
+    checked = [
         unit
         for function, unit in units.items()
         if reading.functions or function.entry not in subroutines or not exported.isdisjoint(function.names)
     ] or list(units.values())
+    noticed = {place for unit in checked if isinstance(unit, Problem) for place in unit.advice}
+    for place, _, _ in () if reading.functions else exported_differences(*(each.image for each in listings)):
+        if place not in noticed:
+            checked.append(Unreadable(place, f"{_DIFFERENT_DATA} {place}, which other files may read"))
+    return checked
 
 
 def lift(source: Source, reading: Reading) -> dict[str, Program | Unreadable]:
@@ -209,7 +215,7 @@ def _programs(
 def _problem(first: Lifted, second: Lifted, reading: Reading) -> Problem:
     declared = _declarations(first, [first, second], reading)
     differences = second.code.tables.differences()
-    advice = {place: f"the two files hold different data at {place}" for place, _, _ in differences}
+    advice = {place: f"{_DIFFERENT_DATA} {place}" for place, _, _ in differences}
     frames = [_frame(first, declared), _frame(second, declared, believed=False)]
     original, pipelined = _programs(frames, declared, differences)
     if declared.out is None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from validator.frontends.asm.image import Image, Location
@@ -74,6 +75,10 @@ class Tables:
             self.pointers[name] = self._pointers(table)
         return name, location.offset - table.start.offset
 
+    def starts_data(self, location: Location) -> bool:
+        table = self._stretch(location)
+        return location.offset < table.start.offset + table.size
+
     def pointer_at(self, location: Location) -> Location | None:
         """Where the word at `location` points, if the linker is to fill it in."""
         section, offset = location
@@ -144,3 +149,17 @@ class Tables:
                         return Table(table.start.plus(own_offset - offset), table.size - own_offset + offset)
         same = [t for t in self._stretches if theirs.constant and t.data.startswith(theirs.data)]
         return next(iter(same or [t for t in self._stretches if self._name(t) == name]), None)
+
+
+def exported_differences(original: Image, pipelined: Image) -> list[Difference]:
+    """Among the tables that both files offer to others, whether or not their own code uses them."""
+    found = []
+    for name in sorted(original.exported & pipelined.exported):
+        theirs = Tables(original)
+        with suppress(Unsupported):  # the label is on code
+            if theirs.starts_data(original.labels[name]):
+                theirs.address(original.labels[name])
+                ours = Tables(pipelined, theirs)
+                ours.address(pipelined.labels[name])
+                found += ours.differences()
+    return list(dict.fromkeys(found))

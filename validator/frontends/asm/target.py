@@ -105,8 +105,8 @@ class Target:
     emulation: Emulation
     writes_clear: bool = False
     """Writing part of a register clears the rest."""
-    ignored_text: str = ""
-    """Matches what GNU as accepts, clang may refuse, and no instruction's meaning depends on."""
+    ignored_text: tuple[str, ...] = ()
+    """Patterns for what GNU as accepts, clang may refuse, and no instruction's meaning depends on."""
     link_up: Callable[[list[Instruction]], None] = lambda run: None
     """Tells each instruction in a run of code what its neighbours imply."""
     predicated: Callable[[Machine, str], None] = lambda code, predicate: None

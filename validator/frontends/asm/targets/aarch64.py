@@ -117,7 +117,7 @@ def _load(count: int = 1, bits: int = 0, signed: bool = False) -> Handler:
         if not rest[0].startswith("["):
             values = [code.literal(code.resolve(number(rest[0])), width, names[0])]
         elif width == 64 and names[0][0] == "x" and (location := code.relocation("got_low")):
-            values = [code.read(rest[0][1:-1]) + code.low_bits(location, names[0])]
+            values = [code.read(rest[0][1:-1]) + code.low_bits(location, names[0], got=True)]
         else:
             base, offset = _place(code, names, rest, True)
             values = [code.fetch(width, base, offset + n * width // 8) for n in range(count)]
@@ -272,4 +272,5 @@ AARCH64 = Target(
         "UC_ARCH_ARM64", "UC_MODE_ARM", "UC_CPU_ARM64_MAX", "UC_ARM64_REG_", common.status_flags("nzcv")
     ),
     writes_clear=True,
+    ignored_text=(r"(?<=\.)(?:16(?=b\[)|8(?=[bh]\[)|4(?=[hs]\[)|2(?=[sd]\[))",),  # as in v0.8h[1]
 )

@@ -76,6 +76,12 @@ def _alternate_lanes(odd: bool, narrows: bool) -> Handler:
     return handler
 
 
+def _commuting(code: Machine, dest: str, first: str, second: str) -> None:
+    """The same in either order, as no replay could clear a false alarm over swapped operands."""
+    result = _function(code, 128, (first, second))
+    _write(code, dest, result | _function(code, 128, (second, first)) if second[0] == "q" else result)
+
+
 def _by_vector_or_in_place(code: Machine, *operands: str) -> None:
     opaque("x" if len(operands) == 2 else "w", _write)(code, *operands)
 
@@ -267,8 +273,7 @@ LOOPS: dict[str, Handler] = {
 }
 
 _SHARED = """
-    vabs vneg vadd vsub vmul vmaxnm vminnm vcvt vcvta vcvtm vcvtn vcvtp vrinta vrintm vrintn vrintp vrintx
-    vrintz
+    vabs vneg vsub vmaxnm vminnm vcvt vcvta vcvtm vcvtn vcvtp vrinta vrintm vrintn vrintp vrintx vrintz
 """
 _SHARED_ACCUMULATING = " vmla vfma vfms vcvtb vcvtt "
 
@@ -278,7 +283,7 @@ def _select_float(code: Machine, dest: str, *sources: str) -> None:
 
 
 FLOATING: dict[str, Handler] = {
-    **each(_SHARED + "vdiv vsqrt vnmul vcvtr vrintr vmovx", opaque()),
+    **each(_SHARED + "vadd vmul vdiv vsqrt vnmul vcvtr vrintr vmovx", opaque()),
     **each(_SHARED_ACCUMULATING + "vmls vnmla vnmls vfnma vfnms vins", opaque("x")),
     **each("vcmp vcmpe", lambda code, *operands: code.write(FP_FLAGS, _function(code, 4, operands))),
     **each("vseleq vselge vselgt vselvs", _select_float),
@@ -288,9 +293,8 @@ FLOATING: dict[str, Handler] = {
 }
 
 _PURE = """
-    vabd vbrsr vcadd vcls vclz vcmul vdup vhadd vhcadd vhsub vmax vmin vmovlb vmovlt vmulh vmullb vmullt vqabs
-    vqadd vqdmulh vqdmullb vqdmullt vqneg vqrdmulh vqshlu vqsub vrev16 vrev32 vrev64 vrhadd vrmulh vrshr vshllb
-    vshllt vshr vaddv vmlav vmladavx vmlsdav vmlsdavx
+    vbrsr vcadd vcls vclz vcmul vdup vhcadd vhsub vmovlb vmovlt vqabs vqdmullb vqdmullt vqneg vqshlu vqsub
+    vrev16 vrev32 vrev64 vrshr vshllb vshllt vshr vaddv vmlav vmladavx vmlsdav vmlsdavx
 """
 _ACCUMULATING = """
     vcmla vfmas vmlas vqdmlah vqdmlash vqrdmlah vqrdmlash vsli vsri vmaxa vmina vmaxnma vminnma vabav vaddva
@@ -301,12 +305,14 @@ _LONG_ACCUMULATING = """
     vaddlva vmlalva vmlaldavax vmlsldava vmlsldavax vrmlalvha vrmlaldavhax vrmlsldavha vrmlsldavhax
     vshlc
 """
+COMMUTING = "vabd vadd vhadd vmax vmin vmul vmulh vmullb vmullt vqadd vqdmulh vqrdmulh vrhadd vrmulh"
 _NARROWING = "vmovn vqmovn vqmovun vshrn vrshrn vqshrn vqrshrn vqshrun vqrshrun"
 _DUAL = "vqdmladh vqdmlsdh vqrdmladh vqrdmlsdh"
 
 VECTOR: dict[str, Handler] = {
     **each(_SHARED + _PURE, opaque("w", _write)),
     **each(_SHARED_ACCUMULATING + _ACCUMULATING, opaque("x", _write)),
+    **each(COMMUTING, _commuting),
     **each(_LONG, opaque("ww", _write)),
     **each(_LONG_ACCUMULATING, opaque("xx", _write)),
     **each("vidup vddup viwdup vdwdup", opaque("wx", _write)),

@@ -45,15 +45,15 @@ def _shift(opcode: str) -> Meaning:
     return meaning
 
 
-def _low_location(code: Machine) -> Location | None:
+def _low_location(code: Machine, part: str = "high") -> Location | None:
     """%pcrel_lo names the auipc, and the auipc names the symbol."""
     pair = code.relocation("low_of_pair")
     if pair is None:
-        return code.relocation("low")
+        return code.relocation("low") if part == "high" else None
     high = pair.section.references.get(pair.offset)
-    if high is None or high.part != "high":
+    if high is None or high.part not in ("high", part):
         raise Unsupported("its relocation is not modelled")
-    return high.location
+    return high.location if high.part == part else None
 
 
 def _add_immediate(code: Machine, dest: str, source: str, immediate: str) -> None:
@@ -71,9 +71,9 @@ def _load_upper(code: Machine, dest: str, immediate: str) -> None:
 
 
 def _add_upper_to_pc(code: Machine, dest: str, immediate: str, low: str | None = None) -> None:
-    if location := code.relocation("high"):
+    if location := code.relocation("high", "got_high"):
         code.write(dest, code.high_bits(location, dest))
-    elif low is None:
+    elif low is None or code.instruction.reference:
         raise Unsupported("it names no symbol")
     else:
         location = code.here.plus(int(_upper(code, immediate).value) + number(low))
@@ -108,9 +108,13 @@ def _place(code: Machine, memory: str) -> tuple[Bits, int]:
 
 
 def _load(bits: int, signed: bool) -> Handler:
-    return lambda code, dest, at: code.write(
-        dest, code.fetch(bits, *_place(code, at)).resize(code.width, signed)
-    )
+    def handler(code: Machine, dest: str, memory: str) -> None:
+        if bits == code.width and (location := _low_location(code, "got_high")):
+            code.write(dest, code.read(memory[2:-1]) + code.low_bits(location, dest, got=True))
+        else:
+            code.write(dest, code.fetch(bits, *_place(code, memory)).resize(code.width, signed))
+
+    return handler
 
 
 def _store(bits: int) -> Handler:
@@ -221,6 +225,7 @@ def _target(width: int, hints: str) -> Target:
             width // 32: "word",
             **dict.fromkeys((16, 17, 18, 19, 44, 45), "whole"),
             **dict.fromkeys((23, 26), "high"),
+            20: "got_high",
             **dict.fromkeys((24, 25), "low_of_pair"),
             **dict.fromkeys((27, 28), "low"),
         },

@@ -374,7 +374,7 @@ THUMB = Target(
         entry_bit=1,
         absent=(helium.MASK,),
     ),
-    ignored_text=r"(?<=[A-Za-z0-9])\.[wW](?=[ \t]+[\w{\\])",
+    ignored_text=(r"\.w(?<=[a-z0-9]..)(?=[ \t]+[\w{\\])", r"(?<=vand|veor|vorn)\.[isu]?64\b"),
     link_up=_link_up,
     predicated=_predicated,
 )

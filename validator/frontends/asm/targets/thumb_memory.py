@@ -7,6 +7,7 @@ from validator.frontends.asm.machine import Machine, number
 from validator.frontends.asm.target import Handler, Unsupported
 from validator.frontends.asm.targets import common
 from validator.frontends.asm.targets.common import each, register_list
+from validator.frontends.asm.targets.helium import MASK
 from validator.frontends.bits import Bits
 
 
@@ -30,13 +31,12 @@ def _assign(code: Machine, name: str, value: Bits) -> None:
     if name == "pc":
         code.leave(value)
     else:
-        code.write(name, value)
+        code.write(name, value.zext(code.size(name)))
 
 
 def _width(code: Machine, name: str) -> int:
-    if name == "p0":
-        raise Unsupported("moving the predicate through memory is not modelled")
-    return 16 if code.instruction.suffix == "16" else 32 if name == "pc" else code.size(name)
+    code.emulated &= name != MASK
+    return 16 if code.instruction.suffix == "16" else 32 if name in ("pc", MASK) else code.size(name)
 
 
 def _load(count: int = 1, bits: int = 0, signed: bool = False) -> Handler:
@@ -61,7 +61,7 @@ def _store(count: int = 1, bits: int = 0) -> Handler:
     def handler(code: Machine, *operands: str) -> None:
         base, offset = _place(code, list(operands[:count]), operands[count:], False)
         for n, name in enumerate(operands[:count]):
-            code.put(code.read(name, 0, bits or _width(code, name)), base, offset + 4 * n)
+            code.put(code.read(name).zext(bits or _width(code, name)), base, offset + 4 * n)
 
     return handler
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
@@ -31,6 +33,20 @@ Names = str | Iterable[str]
 """Registers, as a list or with commas between them."""
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Terms have no cycles, yet on a large loop the cycle collector would spend most of the time on them."""
+    pausing = gc.isenabled()
+    if pausing:
+        gc.disable()
+    try:
+        yield
+    finally:
+        if pausing:
+            gc.enable()
+
+
+@_collector_paused()
 def validate(
     original: Given,
     pipelined: Given,

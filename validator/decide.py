@@ -92,6 +92,8 @@ class Decision:
         self.prover.thorough = True
         if self._prove_blocks() or self._prove_flow(1) or self._start_from_failure():
             return True
+        if self._attempts[-1][0].saw_constant_loop and self._prove_flow(1, unrolling=True):
+            return True
         from validator.search.paths import unrolled_failures
 
         self.prover.thorough = False
@@ -131,7 +133,7 @@ class Decision:
         ]
         return all(each.hold for each in self._conditions)
 
-    def _explorer(self, level: int) -> Explorer:
+    def _explorer(self, level: int, unrolling: bool = False) -> Explorer:
         from validator.core.cutpoints import Proof
         from validator.search.explore import Explorer
 
@@ -139,15 +141,18 @@ class Decision:
         names = self.shapes[0].live[0] | self.shapes[1].live[0] | self.pair.assumed_registers
         initial = {name: terms.variable(name, widths[name]) for name in sorted(names)}
         return Explorer(
-            Proof(self.pair, self.prover, initial, terms.variable("memory", MEMORY)), self.shapes, level
+            Proof(self.pair, self.prover, initial, terms.variable("memory", MEMORY)),
+            self.shapes,
+            level,
+            unrolling,
         )
 
-    def _prove_flow(self, level: int) -> bool:
+    def _prove_flow(self, level: int, unrolling: bool = False) -> bool:
         """Whether the attempt settles the pair, as a rule by proving it."""
         from validator.search.stepping import EXIT, Stuck
 
         self.prover.used.clear()
-        explorer = self._explorer(level)
+        explorer = self._explorer(level, unrolling)
 
         def glance(doubt: Stuck) -> None:
             explorer.on_doubt = lambda doubt: None

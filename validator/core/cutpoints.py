@@ -15,6 +15,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from validator.core.evaluate import Effects, Evaluator, Risk, State
 from validator.core.memory import Footprint, Memory
@@ -77,10 +78,13 @@ class Goal:
     """What the pipelined program has done that is not yet known to be safe."""
 
 
-class _Step(NamedTuple):
-    rule: str
-    args: tuple[Any, ...]
-    goals: tuple[Goal, ...]
+@dataclass(eq=False)
+class _Step:
+    """The rule last applied to a goal. It does not hold the goal, whose states can be large."""
+
+    rule: str = ""
+    args: tuple[Any, ...] = ()
+    then: tuple[_Step, ...] = ()
 
 
 class Proof:
@@ -95,8 +99,9 @@ class Proof:
         )
         self.cfgs = (pair.original_cfg, pair.pipelined_cfg)
         self.evaluators = [Evaluator(self.terms, cfg.widths, cfg.pointer_width) for cfg in self.cfgs]
-        self._steps: dict[Goal, _Step] = {}
-        self._unfolded: dict[Cut, Goal] = {}
+        self._steps: WeakKeyDictionary[Goal, _Step] = WeakKeyDictionary()
+        self._cuts: dict[Cut, _Step] = {}
+        self._latest: tuple[Goal, ...] = ()  # what the last rule gave
         variables = {term for term in (*initial.values(), memory) if term.op == "var"}
         if len(variables) != len(initial) + 1 or any(pair.widths[n] != v.width for n, v in initial.items()):
             raise ValueError("each register must start as a variable of its own")
@@ -122,7 +127,11 @@ class Proof:
         return Known({**known.facts, **dict.fromkeys(new)}, known.footprint) if new else known
 
     def _record(self, goal: Goal, rule: str, args: tuple[Any, ...], *goals: Goal) -> None:
-        self._steps[goal] = _Step(rule, args, goals)
+        step, self._latest = self._step(goal), goals
+        step.rule, step.args, step.then = rule, args, tuple(map(self._step, goals))
+
+    def _step(self, goal: Goal) -> _Step:
+        return self._steps.setdefault(goal, _Step())
 
     @staticmethod
     def _with_path(
@@ -239,26 +248,26 @@ class Proof:
 
     def unfold(self, cut: Cut) -> Goal:
         """The goal that covers every state of the cut's form."""
-        if cut not in self._unfolded:
-            others = (*cut.anchor.values(), *cut.registers.values(), *cut.facts)
-            if cut.memory.op != "var" or any(term.serial >= cut.memory.serial for term in others):
-                raise ValueError("a cut's memory must be a variable newer than its other terms")
-            goal = Goal(
-                ((Visit(cut.anchor_block, self._state(cut.anchor, cut.memory)),), ()), Known({}, Footprint())
-            )
-            for position, block in enumerate(cut.window):
-                if position:
-                    successors = self.cfgs[ORIGINAL].blocks[cut.window[position - 1]].successors
-                    if successors.count(block) != 1:
-                        raise Open("the window is one path of the original", goal.known)
-                    goal = self._go(goal, ORIGINAL, successors.index(block))
-                goal = self.run(goal, ORIGINAL)
-            window = goal.paths[ORIGINAL]
-            marked = self.terms.substitute([*cut.registers.values(), *cut.facts], cut.values(window))
-            state = State(dict(zip(cut.registers, marked, strict=False)), self._memory_at(cut, window))
-            known = self._learn(goal.known, marked[len(cut.registers) :])
-            self._unfolded[cut] = Goal((window, (Visit(cut.block, state),)), known)
-        return self._unfolded[cut]
+        others = (*cut.anchor.values(), *cut.registers.values(), *cut.facts)
+        if cut.memory.op != "var" or any(term.serial >= cut.memory.serial for term in others):
+            raise ValueError("a cut's memory must be a variable newer than its other terms")
+        goal = Goal(
+            ((Visit(cut.anchor_block, self._state(cut.anchor, cut.memory)),), ()), Known({}, Footprint())
+        )
+        for position, block in enumerate(cut.window):
+            if position:
+                successors = self.cfgs[ORIGINAL].blocks[cut.window[position - 1]].successors
+                if successors.count(block) != 1:
+                    raise Open("the window is one path of the original", goal.known)
+                goal = self._go(goal, ORIGINAL, successors.index(block))
+            goal = self.run(goal, ORIGINAL)
+        window = goal.paths[ORIGINAL]
+        marked = self.terms.substitute([*cut.registers.values(), *cut.facts], cut.values(window))
+        state = State(dict(zip(cut.registers, marked, strict=False)), self._memory_at(cut, window))
+        known = self._learn(goal.known, marked[len(cut.registers) :])
+        goal = Goal((window, (Visit(cut.block, state),)), known)
+        self._steps[goal] = self._cuts.setdefault(cut, _Step())
+        return goal
 
     def fold(self, goal: Goal, cut: Cut, anchor: int, binding: Mapping[Term, Term]) -> None:
         """The goal has the cut's form, with its window from the original's visit number `anchor`.
@@ -293,23 +302,22 @@ class Proof:
             prover.require(known, fact, "an invariant of the loop's counters")
         self._record(goal, "fold", (cut, anchor, given))
 
-    def check(self) -> list[tuple[Goal, str]]:
-        """Raises `Open` unless the proof is whole. Returns its goals, each with the rule applied to it."""
+    def check(self) -> list[tuple[tuple[Any, ...], str]]:
+        """Raises `Open` unless the proof is whole. Returns the arguments and the rule of each step."""
         standing_still: dict[Cut | None, set[Cut]] = {None: set()}
-        stack: list[tuple[Goal, Cut | None]] = [(self.root, None)]
+        stack: list[tuple[_Step, Cut | None]] = [(self._step(self.root), None)]
         used = []
         while stack:
-            goal, origin = stack.pop()
-            if goal not in self._steps:
-                raise Open("every path is followed to its end", goal.known)
-            rule, args, goals = self._steps[goal]
-            used.append((goal, rule))
-            stack += [(next_goal, None if rule == "_call" else origin) for next_goal in goals]
-            if rule == "fold":
-                cut, anchor, _ = args
+            step, origin = stack.pop()
+            if not step.rule:
+                raise Open("every path is followed to its end", self.root.known)
+            used.append((step.args, step.rule))
+            stack += [(following, None if step.rule == "_call" else origin) for following in step.then]
+            if step.rule == "fold":
+                cut, anchor, _ = step.args
                 if cut not in standing_still:
                     standing_still[cut] = set()
-                    stack.append((self.unfold(cut), cut))
+                    stack.append((self._cuts.get(cut, _Step()), cut))
                 if anchor == 0:
                     standing_still[origin].add(cut)
         try:
@@ -321,14 +329,12 @@ class Proof:
     def replay(self) -> Proof:
         """The same proof, made again under the prover's present settings."""
         again = Proof(self.pair, self.prover, self.initial, self.memory)
-        stack, cuts = [(self.root, again.root)], set()
+        stack = [(self._step(self.root), again.root)]
         while stack:
-            old, new = stack.pop()
-            rule, args, goals = self._steps[old]
-            getattr(again, rule)(new, *args)
-            stack += zip(goals, again._steps[new].goals, strict=True)
-            if rule == "fold" and args[0] not in cuts:
-                cuts.add(args[0])
-                stack.append((self.unfold(args[0]), again.unfold(args[0])))
+            step, goal = stack.pop()
+            getattr(again, step.rule)(goal, *step.args)
+            stack += zip(step.then, again._latest, strict=True)
+            if step.rule == "fold" and (cut := step.args[0]) not in again._cuts:
+                stack.append((self._cuts[cut], again.unfold(cut)))
         again.check()
         return again

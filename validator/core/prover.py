@@ -113,20 +113,21 @@ class Prover:
             self._variables[term] = frozenset(filter(_is_variable, subterms((term,))))
         return self._variables[term]
 
-    def impossible(self, bits: Sequence[Term]) -> bool:
-        """Whether z3 proves that the bits are never all 1."""
+    def impossible(self, bits: Sequence[Term], counting: bool = True) -> bool:
+        """Whether z3 proves that the bits are never all 1. If `counting`, integers are tried first."""
         key = (frozenset(bits), self.thorough, self.effort)
         if key not in self._answers:
-            self._answers[key] = self._ask(bits)
+            self._answers[key] = self._ask(bits, counting)
         return self._answers[key]
 
-    def _ask(self, bits: Sequence[Term]) -> bool:
-        script = IntegerScript(self.terms, bits)
-        status = self.solver.check(
-            script.text, True, self.effort // 4 if self.terms.rewriting else self.effort
-        ).status
-        if status == "unsat" or not self.thorough or (status == "sat" and script.exact):
-            return status == "unsat"
+    def _ask(self, bits: Sequence[Term], counting: bool) -> bool:
+        if counting:
+            script = IntegerScript(self.terms, bits)
+            status = self.solver.check(
+                script.text, True, self.effort // (4 if self.terms.rewriting else 1)
+            ).status
+            if status == "unsat" or not self.thorough or (status == "sat" and script.exact):
+                return status == "unsat"
         effort = self.effort if self.terms.rewriting else 0
         for exact in (False, True) if any(map(bitvectors.is_costly, subterms(bits))) else (True,):
             if (
@@ -173,16 +174,28 @@ class Prover:
             for x, y in values:
                 self.require_equal(known, x, y, subject)
             return
-        if a.width == MEMORY:
-            anywhere = terms.variable("address", self.pointer_width)
-            a, b = terms.node("load", 8, a, anywhere), terms.node("load", 8, b, anywhere)
-        claim = terms.compare("eq", a, b)
+        claim = self._same_bytes(a, b) if a.width == MEMORY else terms.compare("eq", a, b)
         if self.thorough or not terms.rewriting:
             self._require_of_solver(known, claim, subject)
         elif known.facts and all(map(_is_variable, self.unknowns(claim))):
             self.require(known, claim, subject)
         else:
             raise Open(subject, known, claim)
+
+    def _same_bytes(self, a: Term, b: Term) -> Term:
+        """The bit that says that two memories agree: wherever either stores, if they start out the same."""
+        terms, spans, firsts = self.terms, dict[tuple[Term, int], None](), []
+        for memory in (a, b):
+            while memory.op == "store":
+                memory, address, value = memory.args
+                spans[address, value.width] = None
+            firsts.append(memory)
+        if firsts[0] is not firsts[1]:
+            spans = {(terms.variable("address", self.pointer_width), 8): None}
+        loads = [
+            [terms.node("load", width, memory, address) for memory in (a, b)] for address, width in spans
+        ]
+        return terms.all_of(terms.compare("eq", x, y) for x, y in loads)
 
     def require_same_memory(self, known: Known, a: Memory, b: Memory) -> None:
         try:
@@ -233,12 +246,15 @@ class Prover:
     def _require_of_solver(self, known: Known, claim: Term, subject: str, line: int = 0) -> None:
         denial = self.terms.negate(claim)
         bits = [*known.facts, denial]
-        if any(term.op == "store" for term in subterms(bits)):
+        on_stores = any(term.op == "store" for term in subterms([claim]))
+        if on_stores or any(term.op == "store" for term in subterms(known.facts)):
             bits += self.alias_facts(known.footprint)
-        if self.terms.rewriting:
-            proved = self.impossible(self.related(bits, denial))
+        if self.witness and not self.terms.rewriting:
+            proved = self.witness(self.topic + subject, bits)
         else:
-            proved = self.witness(self.topic + subject, bits) if self.witness else self.impossible(bits)
+            proved = self.impossible(
+                self.related(bits, denial) if self.terms.rewriting else bits, not on_stores
+            )
         if not proved:
             raise Open(subject, known, claim, line)
 
@@ -246,13 +262,17 @@ class Prover:
         """All that the labels of the original's accesses say."""
         terms, facts = self.terms, dict[Term, None]()
         tagged = [(access, tag) for access, tag in (*footprint.tags.items(), *footprint.others) if tag]
-        for number, (store, store_tag) in enumerate(tagged):
+        for store, store_tag in tagged:
             self.solver.clock.left()
-            for other_number, (other, tag) in enumerate(tagged if store.stores else ()):
-                if (other_number < number or not other.stores) and (used := separators(store_tag, tag)):
+            for other, tag in tagged if store.stores else ():
+                if other is not store and (used := separators(store_tag, tag)):
                     self.used |= used
-                    both = _touches(terms, store, other.address, other.size)
-                    facts[terms.negate(terms.all_of([both, other.guard] if other.guard else [both]))] = None
+                    # Byte by byte, as loads are encoded, so that z3 can match them without any arithmetic.
+                    for byte in range(other.size):
+                        both = _touches(terms, store, terms.plus(other.address, byte), 1)
+                        facts[terms.negate(terms.all_of([both, other.guard] if other.guard else [both]))] = (
+                            None
+                        )
         return list(facts)
 
     def _apart(self, known: Known) -> Callable[[Term, int, Term, int], bool]:

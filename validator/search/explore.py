@@ -37,8 +37,12 @@ class _Peeling:
 
 
 class Explorer(Stepper):
-    def __init__(self, proof: Proof, shapes: tuple[Shape, Shape], level: int) -> None:
+    def __init__(
+        self, proof: Proof, shapes: tuple[Shape, Shape], level: int, unrolling: bool = False
+    ) -> None:
+        """If `unrolling`, a loop is followed pass by pass for as long as its tests are of constants."""
         super().__init__(proof, shapes, level)
+        self._unrolling = unrolling
         self.kernels: dict[int, Kernel] = {}
         self._joins = {number for number in self.original.rank if self.original.is_join(number)}
         self._calls = {number for number, block in enumerate(self.original.cfg.blocks) if block.call}
@@ -110,14 +114,16 @@ class Explorer(Stepper):
         """Prove a loop for any number of passes and return its exits, or else start one more pass of it."""
         peeling = peelings.setdefault(kernel, _Peeling())
         counted = peeling.passes > 0 and self._counted.get(kernel, False)
-        if peeling.passes <= _MAX_PEELS:
+        if self._unrolling and (counted or not peeling.passes) and peeling.passes <= _MAX_UNROLLED_PASSES:
+            pass
+        elif peeling.passes <= _MAX_PEELS:
             try:
                 return self._match(goal, kernel, peeling.passes < _MAX_PEELS)
             except TooEarly:
                 pass
             except Stuck as stuck:
                 peeling.failure = peeling.failure or stuck
-                if not self.level or (peeling.passes and not counted):
+                if not self.level or (peeling.passes == _MAX_PEELS and not counted):
                     raise peeling.failure from None
         elif not counted or peeling.passes > _MAX_UNROLLED_PASSES:
             raise peeling.failure or Stuck.because(goal, ENTRY, "the loop has an invariant")

@@ -62,7 +62,7 @@ class Rehearsal:
             self.start += 1
             self._extend(self.start)
 
-        self.peeled = any(visit.block == kernel.header for visit in goal.paths[PIPELINED][:-1])
+        self.peeled = sum(visit.block == kernel.header for visit in goal.paths[PIPELINED][:-1])
         ours, theirs = (
             _weights(stepper.pipelined.cfg, kernel.cycle),
             _weights(stepper.original.cfg, loop.cycle),
@@ -187,16 +187,12 @@ class Overlap:
         self._stepper, self._terms, self._may_peel = stepper, stepper.terms, may_peel
         self.kernel, self.loop = kernel, loop
         self.rehearsal = rehearsal = Rehearsal(stepper, goal, kernel, loop)
+        tests = [visit.condition for n in range(rehearsal.passes) for visit in rehearsal.kernel_visits(n)]
+        stepper.saw_constant_loop |= any(test and test.op == "const" for test in tests)
         self._series = {name: series for name in rehearsal.live if (series := rehearsal.kernel_series(name))}
         self.anchor = rehearsal.start
-        if stepper.level and any(
-            not _extended(s) and _stepping_parts(s[1:]) and _step(s) is None
-            for s in self._anchor_series().values()
-        ):
-            # A narrow counter in a wide register is a plain extension only once the loop has written it.
-            if not rehearsal.peeled and may_peel:
-                raise TooEarly
-            self.anchor += rehearsal.period * rehearsal.peeled
+        # Some registers take their form only once the loop has written them, as a narrow counter does.
+        self.anchor += rehearsal.period * rehearsal.peeled * stepper.level
         self._exact = _Index(rehearsal, self.anchor, lambda term: term)
         done = self._stores_done(goal)
         started, wanted = self._extent()

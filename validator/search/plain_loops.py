@@ -94,7 +94,7 @@ class PlainLoop:
     def _round(self, goal: Goal, cut: Cut) -> list[Sample]:
         """Bring the original back to the head of its loop too."""
         stepper, found, stack = self._stepper, [], [(goal, 0)]
-        unmoved = goal.paths[ORIGINAL][0].before is stepper.proof.unfold(cut).paths[ORIGINAL][0].before
+        unmoved = goal.paths[ORIGINAL][0].before.memory.first is cut.memory
         while stack:
             goal, forks = stack.pop()
             goal, anchors = find_anchors(stepper, goal, {cut.anchor_block}, self._carried, int(unmoved))

@@ -51,8 +51,10 @@ def try_input(
     pipelined = run(pair.pipelined_cfg, start, fuel, within=original, clock=clock)
     # What the original overwrites unread is zero so far, which hides a lost or late store of a zero.
     exposed = (original.written - pipelined.written | pipelined.initial.keys()) - original.initial.keys()
-    if exposed and pipelined.ended and not first_difference(pair, original, pipelined):
-        original.initial.update({byte: original.memory[byte] ^ 1 for byte in sorted(exposed)})
+    for flipped in (1, 0xFF) if exposed else ():
+        if not pipelined.ended or first_difference(pair, original, pipelined):
+            break
+        original.initial.update({byte: original.memory[byte] ^ flipped for byte in sorted(exposed)})
         pipelined = run(pair.pipelined_cfg, start, fuel, within=original, clock=clock)
     return Trial(start, original, pipelined, first_difference(pair, original, pipelined))
 

@@ -61,6 +61,7 @@ class Stepper:
         self.original, self.pipelined = shapes
         self.on_doubt: Callable[[Stuck], None] = lambda doubt: None
         """Called before costly guessing, when the loops' tests do not plainly agree. It may raise."""
+        self.saw_constant_loop = False
         self.counts: list[Term] = []
         """The variables that count a kernel's passes."""
 

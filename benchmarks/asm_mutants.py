@@ -120,7 +120,7 @@ def judge(name: str, target: Target, mutants: int, seed: int = 0) -> Iterator[tu
             text = mutate(pipelined.text, rng)
 
 
-def main(mutants: int = 4, seed: int = 0) -> None:
+def main(mutants: int = 8, seed: int = 0) -> None:
     rows: dict[str, Counter[str]] = {arch: Counter() for arch in FAMILIES.values()}
     for name, target in loops():
         row = rows[FAMILIES[name.split("_")[0]]]

@@ -258,7 +258,8 @@ def test_a_callee_may_take_arguments_from_the_stack():
     [
         ("nop; mrs x0, fpsr; ret", "a.s:6: `mrs x0, FPSR`"),
         ("add z0.s, z0.s, z1.s; ret", "a.s:5: `add z0.s, z0.s, z1.s`"),
-        ("ldp x1, x1, [x0]; ret".replace("ldp x1, x1, [x0]", ".inst 0xa9400401"), "unpredictable"),
+        (".inst 0xa9400401; ret", "`ldp x1, x1, [x0]`: it names one register twice"),
+        ("ldr r0, =table", "a.s:5: control runs on into data"),
         ("br x3", "a.s:5: this jump may go elsewhere"),
         ("blr x3; ret", "`blr x3`"),
         ("bl f; ret", "recursion"),

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from validator.frontends.asm.image import Image
+from validator.frontends.asm.image import Image, Location
 from validator.frontends.asm.listing import Function, Listing
 from validator.frontends.asm.tables import SYMBOL, Tables
 from validator.frontends.asm.target import Registers, View
@@ -18,50 +19,63 @@ _COMMENTS = re.compile(r"(?:\s+|/\*.*?\*/|(?://|[#;@])[^\n]*)*", re.DOTALL)
 _KEYWORD = re.compile(r"validate[ \t]*:", re.IGNORECASE)
 
 
-def function_declarations(
-    listing: Listing, functions: Sequence[Function], function: Function
-) -> Declarations:
-    """Those at the top of the file, and those inside the function or between it and the one before.
+class Comments:
+    """One file's declarations, by function.
 
-    If every declaration stands before the first function, they all hold for all functions.
+    Those that open the file hold for all functions, as do all if they all stand before the first function.
+    Any other belongs to the function that it stands in or before.
     """
-    source = listing.image.source
-    if len(functions) == 1:
-        return comment_declarations(source)
-    lines = source.text.split("\n")
-    spans = {other: _lines(other, functions) for other in functions}
-    marked = [number for number, line in enumerate(lines, 1) if _KEYWORD.search(line)]
-    labels = tuple(f"{name}:" for other in functions for name in other.names)
-    labelled = [number for number, line in enumerate(lines, 1) if line.lstrip().startswith(labels)]
-    first = min(*labelled[:1], *(start for start, _ in spans.values()))
-    if all(number < first for number in marked):
-        return comment_declarations(source)
-    header = _COMMENTS.match(source.text)
-    top = source.text.count("\n", 0, header.end() if header else 0)
-    for number in marked:
-        after = [other for other in functions if spans[other][1] >= number]
-        owner = min(after, key=lambda other: spans[other][1]) if after else max(spans, key=spans.__getitem__)
-        if number > top and spans[owner] != spans[function]:
-            lines[number - 1] = ""
-    return comment_declarations(Source(source.name, "\n".join(lines)))
+
+    def __init__(self, listing: Listing, named: Iterable[Function] = ()) -> None:
+        self.source = source = listing.image.source
+        self.aliases: dict[str, set[str]] = {}
+        for alias, register in _ALIAS.findall(source.text):
+            self.aliases.setdefault(alias.lower(), set()).add(register.lower())
+        functions = list({function.entry: function for function in (*named, *listing.functions())}.values())
+        self._lines = source.text.split("\n")
+        self._owners: dict[int, Location | None] = {
+            number: None for number, line in enumerate(self._lines, 1) if _KEYWORD.search(line)
+        }
+        if len(functions) > 1 and self._owners:
+            self._assign_owners(functions)
+
+    def _assign_owners(self, functions: Sequence[Function]) -> None:
+        spans, names = _spans(functions), {name for function in functions for name in function.names}
+        labelled = (n for n, line in enumerate(self._lines, 1) if line.partition(":")[0].strip() in names)
+        if max(self._owners) < min(next(labelled, len(self._lines)), *(start for start, _ in spans.values())):
+            return
+        header = _COMMENTS.match(self.source.text)
+        top = self.source.text.count("\n", 0, header.end() if header else 0)
+        in_order = sorted(functions, key=lambda function: spans[function][1])
+        for number in self._owners:
+            if number > top:
+                self._owners[number] = next(
+                    (f for f in in_order if spans[f][1] >= number), in_order[-1]
+                ).entry
+
+    def of(self, function: Function) -> Declarations:
+        own = {number for number, owner in self._owners.items() if owner in (None, function.entry)}
+        lines = [line if n in own else "" for n, line in enumerate(self._lines[: max(own, default=0)], 1)]
+        return comment_declarations(Source(self.source.name, "\n".join(lines)))
 
 
-def _lines(function: Function, functions: Sequence[Function]) -> tuple[int, int]:
-    section, start = function.entry
-    later = [other.entry.offset for other in functions if other.entry.section is section]
-    end = min((offset for offset in later if offset > start), default=len(section.data))
-    lines = [line for offset, line in section.lines if start <= offset < end and line]
-    return min(lines, default=0), max(lines, default=0)
+def _spans(functions: Sequence[Function]) -> dict[Function, tuple[int, int]]:
+    """The first and last line of each one's code, which is taken to reach up to the next."""
+    starts = {function.entry: function for function in functions}
+    lines: dict[Function, list[int]] = {function: [] for function in functions}
+    for section in {function.entry.section for function in functions}:
+        offsets = sorted(entry.offset for entry in starts if entry.section is section)
+        for offset, line in section.lines:
+            if line and (position := bisect_right(offsets, offset)):
+                lines[starts[Location(section, offsets[position - 1])]].append(line)
+    return {function: (min(own, default=0), max(own, default=0)) for function, own in lines.items()}
 
 
 class Names:
     """What a declaration may name: registers, their `.req` aliases, `.equ` constants and tables."""
 
-    def __init__(self, image: Image, registers: Registers, tables: Tables) -> None:
-        self.image, self.registers, self.tables = image, registers, tables
-        self.aliases: dict[str, set[str]] = {}
-        for alias, register in _ALIAS.findall(image.source.text):
-            self.aliases.setdefault(alias.lower(), set()).add(register.lower())
+    def __init__(self, image: Image, comments: Comments, registers: Registers, tables: Tables) -> None:
+        self.image, self.aliases, self.registers, self.tables = image, comments.aliases, registers, tables
 
     def translate(self, declared: Declarations) -> Declarations:
         """`out` keeps the name of a part of a register; everything else names IR registers."""

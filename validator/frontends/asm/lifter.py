@@ -114,6 +114,9 @@ class _Lifter:
             return self._transfer(code.transfer, point, following) if code.transfer else self._fall(following)
         except (ValueError, TypeError) as error:  # a handler also fails on operands that it does not expect
             cause = str(error) if isinstance(error, Unsupported) else "this form of it is not modelled"
+            section, offset = point.location
+            if any(start <= offset < end and mark == "d" for start, end, mark in section.runs()):
+                text = f"control runs on into data; {text}"
             raise NotModelled(f"{self.source.name}:{self._line(point)}: {text}{cause}") from None
 
     def _fall(self, following: _Point) -> _Point:

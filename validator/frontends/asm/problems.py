@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from validator.frontends.asm.assembler import Runaway, assemble
-from validator.frontends.asm.declared import Names, function_declarations
+from validator.frontends.asm.declared import Comments, Names
 from validator.frontends.asm.frame import Frame
 from validator.frontends.asm.image import Image
 from validator.frontends.asm.lifter import CALL_SITE, Lifted, NotModelled, lift_function
@@ -37,7 +37,10 @@ def read(original: Source, pipelined: Source, reading: Reading) -> list[Unit]:
     listings = _listings((original, pipelined), reading)
     registers = listings[0].image.target.registers(listings[0].operands() | listings[1].operands())
     pairs = _match(listings[0], listings[1], reading)
-    units: dict[Function, Unit] = {}
+    comments = [
+        Comments(listing, filter(None, (pair[n] for pair in pairs))) for n, listing in enumerate(listings)
+    ]
+    units: list[tuple[Function, Unit]] = []
     subroutines = set()
     for function, partner in pairs:
         name = function.names[0]
@@ -46,18 +49,19 @@ def read(original: Source, pipelined: Source, reading: Reading) -> list[Unit]:
                 raise NotModelled(f"{pipelined.name} has no `{name}`; pair it with --function {name}=NAME")
             first = _lift(listings[0], function, registers)
             subroutines |= first.subroutines
-            problem = _problem(first, _lift(listings[1], partner, registers, first.code.tables), reading)
+            second = _lift(listings[1], partner, registers, first.code.tables)
+            problem = _problem(first, second, _declarations([first, second], comments, reading))
             same = len(pairs) > 1 and problem.original.body == problem.pipelined.body
-            units[function] = Unchanged(name) if same else problem
+            units.append((function, Unchanged(name) if same else problem))
         except NotModelled as error:
-            units[function] = Unreadable(name, str(error))
+            units.append((function, Unreadable(name, str(error))))
     # A subroutine that only this file can call need not follow the ABI, and was checked in its callers.
     exported = listings[0].image.exported
     checked = [
         unit
-        for function, unit in units.items()
+        for function, unit in units
         if reading.functions or function.entry not in subroutines or not exported.isdisjoint(function.names)
-    ] or list(units.values())
+    ] or [unit for _, unit in units]
     noticed = {place for unit in checked if isinstance(unit, Problem) for place in unit.advice}
     for place, _, _ in () if reading.functions else exported_differences(*(each.image for each in listings)):
         if place not in noticed:
@@ -68,12 +72,13 @@ def read(original: Source, pipelined: Source, reading: Reading) -> list[Unit]:
 def lift(source: Source, reading: Reading) -> dict[str, Program | Unreadable]:
     (listing,) = _listings((source,), reading)
     registers = listing.image.target.registers(listing.operands())
+    comments = Comments(listing)
     programs: dict[str, Program | Unreadable] = {}
     for function in listing.functions():
         name = function.names[0]
         try:
             lifted = _lift(listing, function, registers)
-            declared = _declarations(lifted, [lifted], reading)
+            declared = _declarations([lifted], [comments], reading)
             programs[name] = _programs([_frame(lifted, declared)], declared)[0]
         except NotModelled as error:
             programs[name] = Unreadable(name, str(error))
@@ -133,20 +138,14 @@ def _lift(
     return lift_function(listing, function, registers, Tables(listing.image, original))
 
 
-def _declarations(first: Lifted, sides: Sequence[Lifted], reading: Reading) -> Declarations:
+def _declarations(sides: Sequence[Lifted], comments: Sequence[Comments], reading: Reading) -> Declarations:
     """What is believed, with `out` as the user gave it."""
-    programs = []
-    for side in sides:
-        functions = side.listing.functions()
-        if side.function.entry not in [function.entry for function in functions]:
-            functions.append(side.function)
-        own = next(function for function in functions if function.entry == side.function.entry)
-        names = Names(side.listing.image, side.code.registers, first.code.tables)
-        programs.append(Program((), names.translate(function_declarations(side.listing, functions, own))))
-    extra = Names(first.listing.image, first.code.registers, first.code.tables).translate(
-        reading.declarations
-    )
-    return believe(programs[0], programs[-1], extra)[0].declarations
+    code = sides[0].code
+    names = [
+        Names(s.listing.image, c, code.registers, code.tables) for s, c in zip(sides, comments, strict=True)
+    ]
+    own = [Program((), names[n].translate(comments[n].of(side.function))) for n, side in enumerate(sides)]
+    return believe(own[0], own[-1], names[0].translate(reading.declarations))[0].declarations
 
 
 def _observable(lifted: Lifted, declared: Declarations) -> list[str]:
@@ -212,8 +211,7 @@ def _programs(
     return programs
 
 
-def _problem(first: Lifted, second: Lifted, reading: Reading) -> Problem:
-    declared = _declarations(first, [first, second], reading)
+def _problem(first: Lifted, second: Lifted, declared: Declarations) -> Problem:
     differences = second.code.tables.differences()
     advice = {place: f"{_DIFFERENT_DATA} {place}" for place, _, _ in differences}
     frames = [_frame(first, declared), _frame(second, declared, believed=False)]

@@ -28,6 +28,7 @@ if TYPE_CHECKING:  # A `pipeline` block that is right needs none of these, so th
     from validator.search.stepping import Stuck
 
 _MAX_UNROLLED_FAILURES = 10
+_MANY_QUERIES, _MANY_VISITS = 64, 512
 _MOST_EFFORT = 100_000_000
 
 
@@ -52,7 +53,7 @@ class Decision:
         self._conditions: list[blocks.Conditions] = []
         self._attempts: list[tuple[Explorer, Stuck | None]] = []
         self._proof: Proof | None = None
-        self._followed = False
+        self._searched: set[Callable[[], Witness | None]] = set()
         self.witness: Witness | None = None
 
     def result(self) -> Result:
@@ -80,11 +81,11 @@ class Decision:
 
     def _cheaply(self) -> bool:
         """Each of these three returns whether it has found a proof or a witness."""
-        if self._blocks and (self._prove_blocks() or self._found(self.hunter.few_trips())):
+        if self._blocks and (self._prove_blocks() or self._search_once(self.hunter.few_trips)):
             return True
-        if self._prove_flow(0) or (not self._blocks and self._found(self.hunter.few_trips())):
+        if self._prove_flow(0) or self._search_once(self.hunter.few_trips):
             return True
-        if not self.hunter.saw_every_loop and self._follow_paths():
+        if not self.hunter.saw_every_loop and self._search_once(self._along_paths):
             return True
         return self._start_from_failure(linear_only=True)
 
@@ -97,7 +98,7 @@ class Decision:
         from validator.search.paths import unrolled_failures
 
         self.prover.thorough = False
-        if self._follow_paths():
+        if self._search_once(self._along_paths):
             return True
         explorer = self._explorer(0)
         failures = islice(unrolled_failures(explorer), _MAX_UNROLLED_FAILURES)
@@ -113,9 +114,14 @@ class Decision:
         explorer, stuck = self._attempts[-1]
         return stuck is not None and self._found(self.hunter.from_failure(explorer, stuck, linear_only))
 
-    def _follow_paths(self) -> bool:
-        followed, self._followed = self._followed, True
-        return not followed and self._found(self.hunter.along_paths(self._explorer(0)))
+    def _search_once(self, search: Callable[[], Witness | None]) -> bool:
+        if search in self._searched:
+            return False
+        self._searched.add(search)
+        return self._found(search())
+
+    def _along_paths(self) -> Witness | None:
+        return self.hunter.along_paths(self._explorer(0))
 
     def _found(self, witness: Witness | None) -> bool:
         self.witness = witness
@@ -154,13 +160,15 @@ class Decision:
         self.prover.used.clear()
         explorer = self._explorer(level, unrolling)
 
-        def glance(doubt: Stuck) -> None:
-            explorer.on_doubt = lambda doubt: None
-            if self._found(self.hunter.glance()):
+        def look_for_a_witness(doubt: Stuck) -> None:
+            """A glance at first, and a full look if the proof still drags on."""
+            dragging = self.prover.solver.queries > _MANY_QUERIES or len(doubt.goal.paths[0]) > _MANY_VISITS
+            searches = [self.hunter.glance] + [self.hunter.few_trips] * dragging
+            if any(self._search_once(search) for search in searches):
                 raise _Refuted(doubt)
 
         if not (level or self._blocks):
-            explorer.on_doubt = glance
+            explorer.on_doubt = look_for_a_witness
         try:
             explorer.prove()
             explorer.proof.check()
@@ -244,6 +252,8 @@ class Decision:
             place = f"{self.pair.pipelined.source.name}:{stuck_line(explorer, stuck)}"
             causes.append(f"matching stopped at {place}, {conditions.what_is_open(stuck.failure)}")
             causes += ["" if cause else "no input was found on which the programs differ", self.hunter.doubt]
+        if stuck and not advice:
+            advice = self.problem.advice.get(stuck.failure.subject.removeprefix("register "), "")
         if not advice and self.prover.solver.gave_up:
             advice = (
                 "z3 gave up on this obligation; keep the arithmetic of the two loops alike, or make it opaque"

@@ -4,5 +4,5 @@ MAX_FILE_BYTES = 32 * 2**20
 MAX_NESTING = 128  # of blocks, and of operators in a condition
 MAX_WIDTH = 2048
 MAX_STAGES = 1024  # mu and delta
-MAX_UNROLLED = 2_000_000  # instructions in mu + delta iterations
+MAX_UNROLLED = 500_000  # instructions in mu + delta iterations
 MAX_LITERAL_CHARACTERS = 200

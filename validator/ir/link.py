@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from validator.ir.cfg import Cfg, lower, lower_assumptions
-from validator.ir.program import Declarations, Program, expression_registers
+from validator.ir.program import Declarations, Program, expression_registers, reads, walk, writes
 from validator.ir.provenance import label_accesses
 from validator.ir.source import InputError
-from validator.ir.widths import Widths, suggestion
+from validator.ir.widths import Widths, check_nesting, suggestion
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,24 @@ def link(original: Program, pipelined: Program) -> Pair:
     declared = original.declarations
     observed = tuple(widths.registers()) if declared.out is None else declared.out
     widths.add_program(pipelined)
-    return Pair(original, pipelined, widths.solve(), observed)
+    pair = Pair(original, pipelined, widths.solve(), observed)
+    if declared.out:
+        _check_spelling(pair)
+    return pair
+
+
+def _check_spelling(pair: Pair) -> None:
+    """`out Sum` for `sum` would observe nothing, and so let a wrong sum pass."""
+    folded = Counter(map(str.lower, pair.widths))
+    if suspects := [name for name in pair.observed if folded[name.lower()] > 1]:
+        statements = walk((*pair.original.body, *pair.pipelined.body))
+        used = {name for statement in statements for name in (*reads(statement), *writes(statement))}
+        for name in suspects:
+            if name not in used and (
+                meant := [other for other in sorted(used) if other.lower() == name.lower()]
+            ):
+                source, line = pair.original.declarations.places.get(("out", name), (pair.original.source, 0))
+                raise source.error(f"neither program uses `{name}`{suggestion(name, meant)}", line, name)
 
 
 def believe(original: Program, pipelined: Program, extra: Declarations) -> tuple[Program, Program]:
@@ -71,6 +89,8 @@ def believe(original: Program, pipelined: Program, extra: Declarations) -> tuple
 def check_repeats(original: Declarations, extra: Declarations, pipelined: Declarations) -> None:
     """Refuse what the pipelined program declares, unless the original or the caller declares it too."""
     believed = original | extra
+    for assumption in (*believed.assumptions, *pipelined.assumptions):
+        check_nesting(assumption.condition, assumption.source, assumption.line)
     rule = "only the original and the command line may declare"
 
     def error(keyword: str, name: str, cause: str) -> InputError:

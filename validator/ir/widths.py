@@ -54,6 +54,16 @@ def leaves(expressions: Sequence[Expr]) -> list[Expr]:
     return found
 
 
+def check_nesting(condition: Expr, source: Source, line: int) -> None:
+    """Refuse a condition too deep for the code that walks it by recursion."""
+    level = [condition]
+    for _ in range(MAX_NESTING + 1):
+        level = [arg for part in level if isinstance(part, Cond) for arg in part.args]
+        if not level:
+            return
+    raise source.error(f"the condition nests deeper than the limit of {MAX_NESTING}", line)
+
+
 class Widths:
     """Collects what statements say of widths. `solve` settles those that copies and comparisons join."""
 
@@ -63,6 +73,8 @@ class Widths:
         self._origin: dict[str, _Place] = {}
         self._joined: list[tuple[Sequence[Operand | Cond], _Place]] = []
         self._resized: list[tuple[Op, _Place]] = []
+        self._pipelines: list[tuple[Pipeline, _Place]] = []
+        self._longest_body = 0
         self._pointer_width = 64
         self._labels: dict[str, int] = {}
         self._jumps: list[Goto | Branch] = []
@@ -79,7 +91,7 @@ class Widths:
             self._fix((name,), width, place)
         self.named.update(dict.fromkeys((*(declared.out or ()), *declared.noalias)))
         for assumption in declared.assumptions:
-            self._condition((assumption.condition,), (assumption.source, assumption.line), 0)
+            self._condition((assumption.condition,), (assumption.source, assumption.line))
         self._body(program.body, source, 0)
         for jump in self._jumps:
             if jump.label not in self._labels:
@@ -108,7 +120,8 @@ class Widths:
                 self._jumps.append(statement)
             elif type(statement) is Branch:
                 self._jumps.append(statement)
-                self._condition((statement.condition,), place, 0)
+                check_nesting(statement.condition, source, statement.line)
+                self._condition((statement.condition,), place)
             elif type(statement) is Loop or type(statement) is Pipeline:
                 self._block(statement, place, depth)
             else:
@@ -119,15 +132,13 @@ class Widths:
             raise _error(place, f"blocks nest deeper than the limit of {MAX_NESTING}")
         self._join((block.index, block.bound), place)
         if isinstance(block, Loop):
+            self._longest_body = max(self._longest_body, len(block.body))
             self._body(block.body, place[0], depth + 1)
             return
         for name, value, least in (("mu", block.mu, 0), ("delta", block.delta, 1)):
             if not least <= value <= MAX_STAGES:
                 raise _error(place, f"{name} must be from {least} to {MAX_STAGES}, not {value}", name)
-        if (block.mu + block.delta) * len(block.steady) // block.delta > MAX_UNROLLED:
-            raise _error(
-                place, f"mu + delta iterations pass the limit of {MAX_UNROLLED:,} instructions", "mu"
-            )
+        self._pipelines.append((block, place))
         self._body((*block.prolog, *block.steady, *block.epilog), place[0], depth + 1)
 
     def _operation(self, op: Op, place: _Place) -> None:
@@ -179,11 +190,7 @@ class Widths:
         if access.guard is not None:
             self.named[access.guard] = None
 
-    def _condition(
-        self, expressions: Sequence[Expr], place: _Place, depth: int, joined: bool = False
-    ) -> None:
-        if depth > MAX_NESTING:
-            raise _error(place, f"the condition nests deeper than the limit of {MAX_NESTING}")
+    def _condition(self, expressions: Sequence[Expr], place: _Place, joined: bool = False) -> None:
         for expression in expressions:
             if isinstance(expression, Cond):
                 operator, args = expression
@@ -197,7 +204,7 @@ class Widths:
                 self._check_width(cast_width(operator) or 1, place)
                 arithmetic = not is_test(operator) and not cast_width(operator)
                 for group in [(arg,) for arg in args] if operator in ("&&", "||") else [args]:
-                    self._condition(group, place, depth + 1, arithmetic)
+                    self._condition(group, place, arithmetic)
         if not joined:
             self._join(leaves(expressions), place)
 
@@ -235,6 +242,11 @@ class Widths:
                 self.named[operand] = None
 
     def solve(self) -> dict[str, int]:
+        for block, place in self._pipelines:
+            if (block.mu + block.delta) * self._longest_body > MAX_UNROLLED:
+                raise _error(
+                    place, f"mu + delta iterations pass the limit of {MAX_UNROLLED:,} instructions", "mu"
+                )
         known = self.known
         waiting: dict[str, list[int]] = {}
         ready = list(range(len(self._joined)))[::-1]

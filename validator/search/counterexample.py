@@ -53,7 +53,7 @@ class Hunter:
         self._clock = prover.solver.clock
         self._solver = Solver(self._clock, private=True)
         self.inputs = Inputs(pair, shapes)
-        self._headers, self._repeated = set(shapes[1].loops), set[int]()
+        self._unseen = [set(shape.loops) for shape in shapes]
         self.doubt = ""
         """Something suspicious that was seen but falls short of a counterexample."""
 
@@ -72,7 +72,9 @@ class Hunter:
         witness = self._first(self._sweep("trips", paths))
         if not (witness or self.saw_every_loop):
             witness = self._first(self._sweep("bytes", paths))
-        if witness := witness or self._first(self._sweep("late start", {}, vary=False)):
+        for scheme in ("late start", "highest", "lowest"):
+            witness = witness or self._first(self._sweep(scheme, {}, vary=False))
+        if witness:
             return witness
         return self._first(
             self._run(counts, trips, style, self._fuel(trips), seed)
@@ -111,8 +113,8 @@ class Hunter:
     ) -> Iterator[Trial | None]:
         """The same path with other data, and with arrays that overlap."""
         yield plain
-        passes = Counter(plain.pipelined.blocks)
-        self._repeated.update(header for header in self._headers if passes[header] > 1)
+        for headers, run in zip(self._unseen, (plain.original, plain.pipelined), strict=True):
+            headers -= {block for block, passes in Counter(run.blocks).items() if passes > 2}
         if not vary:
             return
         for style in _STYLES[1 : 2 if trips > 1 else None]:
@@ -124,8 +126,8 @@ class Hunter:
 
     @property
     def saw_every_loop(self) -> bool:
-        """Whether the runs so far have gone round each loop of the pipelined program."""
-        return self._repeated.issuperset(self._headers)
+        """Whether the runs so far have gone round each loop of both programs."""
+        return not any(self._unseen)
 
     def from_failure(self, explorer: Explorer, stuck: Stuck, linear_only: bool = False) -> Witness | None:
         """Try the inputs on which z3 says that an obligation fails."""

@@ -23,7 +23,7 @@ from validator.search.stepping import (
     pipelined_at,
 )
 
-_MAX_PEELS = 2
+_MAX_PEELS = 3
 _MAX_UNROLLED_PASSES = 1024
 _MERGE_ABOVE = 12  # goals; fewer are cheaper to follow one by one, if no loop lies ahead
 

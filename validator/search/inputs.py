@@ -18,8 +18,8 @@ from validator.search.shape import Shape
 
 Style = Literal["small", "random", "tiny", "zero", "extreme", "literal"]
 """Data: small and distinct, arbitrary, from 0 to 2, all zero, at the edges of its type, or a new literal."""
-Scheme = Literal["trips", "bytes", "late start"]
-"""How counters are set: to trips, to eight times as many, or with an index that does not start at 0."""
+Scheme = Literal["trips", "bytes", "late start", "lowest", "highest"]
+"""How counters are set: to trips, to eight times as many, or with an index that starts elsewhere than 0."""
 _EXTREME_FLOATS = (-0.0, 0.0, math.inf, -1.0, 1e-45, 3e38, 1e308, 1.0)
 _MAX_LITERALS = 3
 _MAX_ACCESSES = 300  # that are searched for pairs that have changed places
@@ -79,6 +79,7 @@ class Inputs:
             if (block := original.cfg.blocks[number]).condition and original.staying_way(number) is not None
         }
         inner = original.sources([name for name in tests if tests[name]] or tests, lambda step: step.args)
+        self._indexes = self._rising & inner
         self._rows = original.sources(tests, lambda step: step.args) - inner - assumed
         self._sentinels = {access.dest for access in accesses if isinstance(access, Load)} & inner
         self.sets_trips = not inner.isdisjoint(self.steering) or bool(self._sentinels)
@@ -118,8 +119,13 @@ class Inputs:
                 )
             return values
 
-        if scheme == "late start":
-            return [way(5, 5 + trips, arrays)] if self._rising.intersection(self.steering) else []
+        if scheme not in ("trips", "bytes"):
+            widths = [self._widths[name] for name in self.steering if name in self._indexes]
+            if not widths:
+                return []
+            top = 1 << widths[0] - 1
+            start = {"late start": 5, "lowest": top, "highest": top - 1 - trips}[scheme]
+            return [way(start, start + trips, arrays)]
         if scheme == "bytes":
             return [way(0, first + 8 * trips, arrays), way(0, 8 * trips, {})]
         return [way(0, trips, arrays), way(trips, trips, arrays), way(0, trips, {})]

@@ -192,7 +192,9 @@ class Overlap:
         self._series = {name: series for name in rehearsal.live if (series := rehearsal.kernel_series(name))}
         self.anchor = rehearsal.start
         # Some registers take their form only once the loop has written them, as a narrow counter does.
-        self.anchor += rehearsal.period * rehearsal.peeled * stepper.level
+        self.anchor += rehearsal.period * max(rehearsal.peeled - 1, 0) * stepper.level
+        if stepper.level and may_peel and any(map(_settles, self._anchor_series().values())):
+            raise TooEarly
         self._exact = _Index(rehearsal, self.anchor, lambda term: term)
         done = self._stores_done(goal)
         started, wanted = self._extent()
@@ -482,6 +484,16 @@ def _extended(series: Series) -> Series:
         term.args[0] for term in series if term.op == last.op and term.args[0].width == last.args[0].width
     ]
     return inner if len(inner) == len(series) else ()
+
+
+def _settles(series: Series) -> bool:
+    """Whether the series has a simple form only after its first pass."""
+    rest = series[1:]
+    return (
+        _step(series) is None
+        and not _extended(series)
+        and (_step(rest) == 0 or bool(_extended(rest) and _stepping_parts(rest)))
+    )
 
 
 def _stepping_parts(series: Series) -> list[Term]:

@@ -18,6 +18,7 @@ MAX_LAG = 4096
 """Blocks that the original may run while the pipelined program stands still."""
 MAX_ASKED = 64
 """Steps of a search along the original for which z3 may be asked."""
+_USUAL_VISITS, _USUAL_QUERIES = 128, 32  # a proof that takes more may well be of something false
 
 
 class Stuck(Exception):
@@ -60,7 +61,7 @@ class Stepper:
         self.prover, self.terms = proof.prover, proof.terms
         self.original, self.pipelined = shapes
         self.on_doubt: Callable[[Stuck], None] = lambda doubt: None
-        """Called before costly guessing, when the loops' tests do not plainly agree. It may raise."""
+        """Called when the proof starts to get costly. It may raise."""
         self.saw_constant_loop = False
         self.counts: list[Term] = []
         """The variables that count a kernel's passes."""
@@ -86,6 +87,8 @@ class Stepper:
     def advance(self, goal: Goal, leaving: bool = False, ask: bool = True) -> Goal | None:
         """The original's next step, if that is sure: to run its block, or to go to the next."""
         visit = original_at(goal)
+        if len(goal.paths[ORIGINAL]) > _USUAL_VISITS or self.prover.solver.queries > _USUAL_QUERIES:
+            self.on_doubt(Stuck.because(goal, STEP, "both loops make the same trips"))
         if visit.block == self.original.cfg.exit:
             return None
         if visit.after is None:
@@ -133,9 +136,10 @@ class Stepper:
                     len(goal.paths[ORIGINAL]) + 1 + 4 * self.level,
                 )
                 goals = self.proof.split(goal, ORIGINAL)
-                stack += [
+                forks = [
                     (fork, min(limit, soon) if way == staying else limit) for way, fork in enumerate(goals)
                 ]
+                stack += forks if staying == 0 else forks[::-1]  # leaving is looked at first
             else:
                 self.refute(
                     Stuck.because(goal, condition, "both programs leave the loop after the same trip")

@@ -95,7 +95,7 @@ def _name_or_integer(token: Token) -> str | int:
 
 
 def _targets(tokens: Sequence[Token]) -> tuple[str, ...]:
-    return tuple(token.rstrip("= \t") for token in tokens)
+    return tuple(token.removesuffix("=").rstrip() for token in tokens)
 
 
 def _notes(notes: Sequence[tuple[str, Any]]) -> tuple[str | None, Alias | None]:
@@ -124,7 +124,7 @@ class _ToIR(Transformer[Token, Any]):
         return items
 
     def copy(self, items: list[Token]) -> Op:
-        return Op(items[0].rstrip("= \t"), "copy", _operands(items[1:], False), 64, False, _line(items[0]))
+        return Op(items[0][:-1].rstrip(), "copy", _operands(items[1:], False), 64, False, _line(items[0]))
 
     def operation(self, items: list[Token]) -> Op | Opaque:
         if items[1].type == "OPAQUE":
@@ -134,7 +134,7 @@ class _ToIR(Transformer[Token, Any]):
         if opcode == "copy":
             raise _Misfit(items[1], "a copy has no opcode: write `d = s`")
         args = _operands(items[2:], opcode in _FLOAT_OPCODES or (floating and opcode == "select"))
-        return Op(items[0].rstrip("= \t"), opcode, args, width, floating, _line(items[0]))
+        return Op(items[0][:-1].rstrip(), opcode, args, width, floating, _line(items[0]))
 
     def results(self, items: list[Token]) -> Opaque:
         at = next(n for n, token in enumerate(items) if token.type == "OPAQUE")
@@ -149,7 +149,7 @@ class _ToIR(Transformer[Token, Any]):
 
     def load(self, items: list[Any]) -> Load:
         _, width, floating = _mnemonic(items[1])
-        return Load(items[0].rstrip("= \t"), items[2], width, *_notes(items[3:]), floating, items[0].line)
+        return Load(items[0][:-1].rstrip(), items[2], width, *_notes(items[3:]), floating, items[0].line)
 
     def store(self, items: list[Any]) -> Store:
         _, width, floating = _mnemonic(items[0])

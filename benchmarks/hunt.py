@@ -36,7 +36,7 @@ ARGUMENTS = {
     "riscv": "$x10 $x11 $x12 $x13 $x14",
     "thumb": "$r0 $r1 $r2 $r3 stack",
 }
-OUTCOMES = ("valid", "invalid", "unknown", "wrong valid", "unconfirmed invalid")
+OUTCOMES = ("valid", "valid, broken later", "invalid", "unknown", "wrong valid", "unconfirmed invalid")
 FAILURES = ("wrong valid", "unconfirmed invalid", "error", "lifted wrongly")
 
 
@@ -103,6 +103,17 @@ def _differs(machine: Machine, program: Path, index: int, kernel: Kernel, trials
     return emulate(machine, program, _request(index, kernel, trials), 10 + trials / 200)[0] != 0
 
 
+def _only_packets_differ(compiler: Compiler, ir: str, kernels: list[Kernel], index: int) -> bool:
+    """Hexagon's packetizer trusts the memory operands that the pipeliner leaves, and those can be wrong."""
+    if compiler.target != "hexagon":
+        return False
+    with tempfile.TemporaryDirectory() as folder:
+        program = compiler._replace(llc=f"{compiler.llc} -disable-packetizer").program(
+            ir, kernels, Path(folder)
+        )
+        return not _differs(MACHINES["hexagon"], program, index, kernels[index], MORE_TRIALS)
+
+
 def _check_lifting(target: str, problem: Problem, program: Path, index: int, kernel: Kernel) -> str:
     """Run the lifted original and the real one on the same input, unless the lifted one has opaque parts."""
     rng = random.Random(kernel.text)
@@ -154,7 +165,8 @@ def examine(compiler: Compiler, kernels: list[Kernel], folder: Path) -> Iterator
         result = validate(before, after, functions=only, timeout=20)
         outcome, differs = str(result.verdict), _differs(machine, program, index, kernel, TRIALS)
         if outcome == "valid" and differs:
-            outcome = "wrong valid"
+            broken_later = _only_packets_differ(compiler, ir, kernels, index)
+            outcome = "valid, broken later" if broken_later else "wrong valid"
         elif (
             outcome == "invalid"
             and not differs
@@ -192,7 +204,10 @@ def hunt(target: str, count: int, seed: int) -> Iterator[tuple[Compiler, Finding
 
 
 def _keep(compiler: Compiler, finding: Finding, folder: Path) -> None:
-    stem = folder / f"{compiler.target}_{finding.kernel.name}_{finding.outcome.replace(' ', '_')}"
+    stem = (
+        folder
+        / f"{compiler.target}_{finding.kernel.name}_{'_'.join(finding.outcome.replace(',', '').split())}"
+    )
     folder.mkdir(parents=True, exist_ok=True)
     Path(f"{stem}.c").write_text(f"// {finding.flags}\n{PRELUDE}{finding.kernel.text}")
     for source in compiler.pair(compiler.ir([finding.kernel])):

@@ -135,9 +135,13 @@ def campaign(seeds, options):
     folder = options.log
     folder.mkdir(parents=True, exist_ok=True)
     outcomes, spent = {}, Counter()
+
+    def cost(record):
+        return record["cpu"] - options.allowance * (record["outcome"] != "refused")
+
     for name, record in read_log(folder).items():
         outcomes[name] = record["outcome"]
-        spent[record["seed"]] += record["cpu"]
+        spent[record["seed"]] += cost(record)
     wanted = options.again or [None]
     with open(folder / f"shard{options.shard[0]}.jsonl", "a", buffering=1) as log:
         log.write("\n")
@@ -155,7 +159,7 @@ def campaign(seeds, options):
                 record = {"mutant": name, "seed": seed.name, "format": seed.format} | judge(*texts)
                 record |= {"cpu": round(time.process_time() - started, 4), "at": time.time()}
                 outcomes[name] = record["outcome"]
-                spent[seed.name] += record["cpu"]
+                spent[seed.name] += cost(record)
                 log.write(json.dumps(record) + "\n")
                 if record["outcome"] not in ("valid", "invalid", "refused"):
                     _save(folder, seed, record, texts)
@@ -193,8 +197,9 @@ def main(arguments=None):
     parser.add_argument("log", type=Path)
     parser.add_argument("folders", nargs="*", default=[str(CORPUS)], help="seed pairs (default: corpus/)")
     parser.add_argument("--generated", type=int, default=800, help="how many random RTL seeds to add")
-    parser.add_argument("--mutants", type=int, default=400, help="of each seed, at most")
+    parser.add_argument("--mutants", type=int, default=1000, help="of each seed, at most")
     parser.add_argument("--seed-seconds", type=float, default=4, help="CPU time for one seed's mutants")
+    parser.add_argument("--allowance", type=float, default=0.013, help="and this much more for each mutant")
     parser.add_argument("--max-lines", type=int, default=120, help="leave out seeds with more instructions")
     parser.add_argument(
         "--timeout", type=float, default=10, help="seconds for a mutant that a run tells apart"

@@ -148,11 +148,13 @@ class Challenger:
         self._cfg = cfg = lower(pair.original, pair.widths)
         code = [each for block in cfg.blocks for each in block.code]
         inputs = _read_first(cfg) | pair.assumed_registers
-        addresses = [each.address for each in code if isinstance(each, (Load, Store))]
+        accesses = [each for each in code if isinstance(each, (Load, Store))]
+        addresses = [each.address for each in accesses]
+        self._items = [1, 4, 8, 16, *sorted({each.width // 8 for each in accesses}) * 4]
         tested = _sources(cfg, [block.condition for block in cfg.blocks]) | pair.assumed_registers
         based = _sources(cfg, [address.base for address in addresses])
         indices = _sources(cfg, [address.index for address in addresses])
-        tested |= _sources(cfg, [each.guard for each in code if isinstance(each, (Load, Store))])
+        tested |= _sources(cfg, [each.guard for each in accesses])
         self._pointers = sorted(n for n in inputs & based - indices if pair.widths[n] >= cfg.pointer_width)
         self._counters = sorted(inputs & (tested | based | indices))
         self._literals = [
@@ -213,7 +215,13 @@ class Challenger:
         # Every short trip count comes first, as the edge cases lie there; then the rarest kinds of run.
         by_length = {key[1]: key for key in random.sample(list(kept), len(kept))}
         shortest = [by_length[length] for length in sorted(by_length)[: INPUTS // 3]]
-        rarest = sorted(kept, key=lambda key: (key[0], random.random() * key[1]))
+
+        def commonness(key):
+            repeats, length, _, style = key
+            idle = length == min(by_length)
+            return repeats + idle + (style != "overlapping") * random.randrange(2), random.random() * length
+
+        rarest = sorted(kept, key=commonness)
         trials = [kept[key] for key in dict.fromkeys(shortest + rarest)][:INPUTS]
         random.shuffle(trials)
         return trials
@@ -238,7 +246,7 @@ class Challenger:
 
     def _place(self, registers, style):
         random = self._random
-        kind, below, item = random.randrange(4), random.randrange(16), random.choice([1, 2, 4, 4, 8, 8, 16])
+        kind, below, item = random.randrange(4), random.randrange(16), random.choice(self._items)
         for name in self._counters:
             registers[name] = self._small() * random.choice([1, 1, 1, item])
             if style == "extreme" and random.random() < 0.8:
@@ -246,7 +254,7 @@ class Challenger:
         spacing = 1 << self._cfg.pointer_width // 2 + 2
         for number, name in enumerate(self._pointers):
             if style == "overlapping" and random.random() < 0.8:
-                registers[name] = spacing + item * random.choice([0, random.randrange(-4, 5)])
+                registers[name] = spacing + item * random.randrange(random.choice([2, 3, 8]))
             elif random.random() < 0.9:
                 registers[name] = spacing * (number + 2)
         if random.random() < 0.5:
@@ -258,7 +266,7 @@ class Challenger:
         if not self._counters:
             return
         name, other = random.choice(self._counters), random.choice(self._counters)
-        step = random.choice([1, 4, 8, 16]) * random.choice([1, 1, -1])
+        step = random.choice(self._items) * random.choice([1, 1, -1])
         if style == "extreme":
             registers[name] = self._edge(name, random.randrange(4)) + random.randrange(-3, 3)
         elif style == "overlapping" and len(self._pointers) > 1:

@@ -8,10 +8,11 @@ first. It exits with 1 if cvc5 refutes an obligation or a script was altered, an
 
 import argparse
 import hashlib
+import signal
 import sys
 import tempfile
-import time
 from collections import Counter
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from pathlib import Path
 
 import cvc5
@@ -21,17 +22,16 @@ from validator.certificate import MANIFEST, read_manifest
 from validator.pairs import find_pairs
 
 CORPUS = Path(__file__).parent.parent / "corpus"
-EFFORT = 200_000
+EFFORT, SECONDS = 200_000, 2.0
 ENCODINGS = ("integers", "functions", "exact")
 
 
-def solve(script, effort, as_integers=False):
-    """`sat`, `unsat` or `unknown`. The effort is in cvc5's resource units, whatever the load."""
+def _solve(script, as_integers, effort, seconds):
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)  # ends the worker
     solver = cvc5.Solver(cvc5.TermManager())
     solver.setOption("rlimit-per", str(effort))
     solver.setOption("incremental", "false")
-    if as_integers:
-        solver.setOption("solve-bv-as-int", "sum")
+    solver.setOption("solve-bv-as-int", "sum" if as_integers else "off")
     parser = cvc5.InputParser(solver)
     parser.setStringInput(cvc5.InputLanguage.SMT_LIB_2_6, script, "obligation")
     printed = ""
@@ -43,40 +43,54 @@ def solve(script, effort, as_integers=False):
     return status
 
 
-def recheck_obligation(folder, obligation, effort):
-    """The encoding that closed it, or `open`, `refuted` or `altered`."""
-    paths = {encoding: folder / name for encoding, name in obligation["scripts"].items()}
-    for path in paths.values():
-        if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest()[:32] != path.stem:
-            return "altered"
-    for encoding, path in paths.items():
-        # Address arithmetic is easy over the integers, and bitwise code is easy as bits.
-        for as_integers in (False,) if encoding == "integers" else (True, False):
-            status = solve(path.read_text(), effort, as_integers)
-            if status != "unknown":
-                break
-        if status == "unsat":
-            return encoding
-        if status == "sat" and encoding == "exact":
-            return "refuted"
-    return "open"
+class Checker:
+    """Runs cvc5 in a worker process, since its own limits do not stop it while it preprocesses."""
+
+    def __init__(self, effort=EFFORT, seconds=SECONDS):
+        self._limits, self._worker = (effort, seconds), ProcessPoolExecutor(1)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._worker.shutdown()
+
+    def solve(self, script, as_integers):
+        try:
+            return self._worker.submit(_solve, script, as_integers, *self._limits).result()
+        except BrokenProcessPool:
+            self._worker.shutdown()
+            self._worker = ProcessPoolExecutor(1)
+            return "unknown"
+
+    def outcome(self, paths):
+        """The encoding that closes an obligation, or `open`, `refuted` or `altered`."""
+        for path in paths.values():
+            if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest()[:32] != path.stem:
+                return "altered"
+        for encoding, path in paths.items():
+            # Address arithmetic is easy over the integers, and bitwise code is easy as bits.
+            for as_integers in (False,) if encoding == "integers" else (True, False):
+                if (status := self.solve(path.read_text(), as_integers)) != "unknown":
+                    break
+            if status == "unsat":
+                return encoding
+            if status == "sat" and encoding == "exact":
+                return "refuted"
+        return "open"
+
+    def recheck(self, folder):
+        """Each obligation's subject and outcome."""
+        return [
+            (each["subject"], self.outcome({key: folder / name for key, name in each["scripts"].items()}))
+            for function in read_manifest(folder)["functions"]
+            for each in function["obligations"]
+        ]
 
 
-def recheck(folder, effort=EFFORT):
-    """Each obligation's subject and outcome."""
-    return [
-        (obligation["subject"], recheck_obligation(folder, obligation, effort))
-        for function in read_manifest(folder)["functions"]
-        for obligation in function["obligations"]
-    ]
-
-
-def certificates(folder, scratch):
-    """Each certificate's name and place, made in `scratch` if need be."""
-    if (folder / MANIFEST).exists():
-        yield str(folder), folder
-        return
-    for pair in find_pairs([str(folder)]):
+def certify(pairs, scratch):
+    """The name and the place of each valid pair's certificate, which replaces the one before."""
+    for pair in pairs:
         if isinstance(pair, InputError):
             raise pair
         if validate(*pair):
@@ -90,17 +104,20 @@ def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folders", nargs="*", type=Path, default=[CORPUS])
     parser.add_argument("--effort", type=int, default=EFFORT, help="cvc5's resource limit for one script")
+    parser.add_argument("--seconds", type=float, default=SECONDS, help="CPU time for one script")
     options = parser.parse_args(arguments)
     total, whole = Counter(), Counter()
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, Checker(options.effort, options.seconds) as checker:
         for folder in options.folders:
-            for name, place in certificates(folder, Path(scratch)):
-                started = time.process_time()
-                outcomes = recheck(place, options.effort)
+            given = (folder / MANIFEST).exists()
+            for name, place in (
+                [(folder, folder)] if given else certify(find_pairs([str(folder)]), Path(scratch))
+            ):
+                outcomes = checker.recheck(place)
                 left = [f"{how}: {what}" for what, how in outcomes if how not in ENCODINGS]
                 closed = f"{len(outcomes) - len(left)} of {len(outcomes)} closed"
                 print(
-                    f"{name}: {closed} in {time.process_time() - started:.1f} s",
+                    f"{name}: {closed}",
                     *left,
                     sep="\n  ",
                     flush=True,

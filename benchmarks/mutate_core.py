@@ -18,6 +18,7 @@ import sys
 from collections import Counter
 from importlib import import_module
 from importlib.machinery import SourceFileLoader
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,10 +42,109 @@ TESTS = {
     "ir/provenance": [_PAIRS],
 }
 """The tests under tests/verified that must notice a change to each module."""
-HARMLESS = {}
-"""Checks without which nothing false can be proved, and why."""
+HARMLESS = {
+    "it only saves work": [
+        "core/cutpoints._learn: new",
+        "core/cutpoints.run: side == ORIGINAL",
+        "core/cutpoints.follow: visit.condition is not None",
+        "core/blocks.__init__: count in",
+        "core/blocks.__init__: self.results['1'] is None",
+        "core/prover.conjuncts: bit.value",
+        "core/prover.holds: claim.op == 'const'",
+        "core/prover.holds: denial in known.facts",
+        "core/prover.holds: len(few)",
+        "core/prover.variables:",
+        "core/prover.impossible: key not in",
+        "core/prover.alias_facts: other is not store",
+        "core/prover._apart: self.variables(claim)",
+        "core/evaluate._address: key not in",
+        "core/memory.store: old",
+        "core/memory.built: twin is not",
+        "core/memory.add: first != tag",
+        "core/memory._view: other is not tag",
+        "core/prover.obvious: claim in facts",
+        "core/prover.obvious: self.terms.negate(claim) not in facts",
+        "core/cutpoints.fold: term.serial >= oldest or",
+        "core/blocks._require_labels: not (terms.rewriting and",
+        "core/ranges._where: depth",
+        "ir/provenance.label_accesses: (must, may) not in",
+    ],
+    "it only chooses among sound ways, or among true facts": [
+        "core/blocks._guess_labels: access.guard",
+        "core/prover.related:",
+        "core/prover.unknowns:",
+        "core/prover._thinned:",
+        "core/prover._ask: self.terms.rewriting",
+        "core/prover._ask: any(",
+        "core/prover._ask: counting",
+        "core/prover._ask: not self.thorough",
+        "core/prover._ask: status == 'sat'",
+        "core/prover._is_beyond_arithmetic:",
+        "core/prover._require_of_solver: on_stores",
+        "core/prover.require_equal: terms.rewriting #4",
+        "core/prover._require_covered: terms.rewriting #2",
+        "core/cutpoints.__init__: f.args[1].op",
+        "core/blocks.__init__: not self._check(",
+        "core/blocks.__init__: not like",
+        "core/ranges._where: bit.op in ('and', 'or')",
+        "core/rewrite._add: x is not a",
+        "core/rewrite._add: y is not b",
+        "core/prover.require_contradiction: fact not in group",
+        "core/prover.require_equal: a.width != MEMORY",
+        "core/prover.require_equal: self.thorough",
+        "core/prover.require_equal: known.facts",
+        "core/prover.require_equal: all(",
+        "core/prover.require_same_memory: self.t",
+        "core/prover.require_same_memory: any(",
+        "core/prover.require_same_memory: raise",
+        "core/prover._require_covered: not self.thorough",
+        "core/prover._require_covered: raise",
+        "core/prover._require_of_solver: any(",
+        "core/prover._stored_apart: len(",
+        "core/prover.require_equal: a.width == MEMORY",
+        "core/normalise._store: _rank",
+        "core/ranges.implies: atom.op",
+        "core/ranges.implies: order",
+        "core/ranges.proves: self._order",
+    ],
+    "another check, or the types, already say so": [
+        "core/cutpoints._no_faults: isinstance",
+        "core/cutpoints.call: call",
+        "core/cutpoints._call: calls",
+        "core/cutpoints._memory_at:",
+        "core/cutpoints.replay: again.check()",
+        "core/prover.alias_facts: tag",
+        "core/prover._apart: tag",
+        "core/prover.memory_terms: not tags",
+        "core/prover.memory_terms: a.first",
+        "core/prover._stored_apart: a.args[2].width",
+        "core/blocks._bound_is_fixed: type(",
+        "core/memory._view: view is None",
+        "core/rewrite._mul: base is not None",
+        "core/evaluate.run: isinstance(instruction, (Load",
+        "core/memory.term: self.terms.rewriting",
+        "core/ranges._differ_in_low_bits: by.op",
+        "core/ranges._differ_in_low_bits: whole.width",
+        "core/ranges._first_order: order.op",
+        "core/ranges._first_order: {split",
+        "core/ranges._where: bit.args[0].width",
+    ],
+    "without it the core is stricter": [
+        "core/cutpoints.check: step.rule == '_call'",
+        "core/ranges.implies: found is None or",
+        "core/ranges._compared: closed",
+        "core/ranges._arc: length",
+    ],
+}
+"""The starts of the names of checks without which nothing false can be proved, by the reason why."""
+_STRICT_WHEN_TRUE = (
+    "core/memory.store: base is not self.base",
+    "core/memory.load: base is not self.base",
+    "core/normalise._load: apart(",
+    "core/prover._same_bytes: firsts",
+)
+"""Conditions at which `_refuses` takes the wrong branch for the strict one."""
 _PROVING = ("require", "_require", "_agree", "_check", "check")
-_CPU_SECONDS = 30
 
 
 class Mutant(NamedTuple):
@@ -53,10 +153,19 @@ class Mutant(NamedTuple):
     source: str
 
 
+def _proves(node):
+    called = isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) and node.value.func
+    return getattr(called, "attr", "").startswith(_PROVING)
+
+
 def _refuses(node):
-    """Whether a branch gives up: it raises, skips, or answers no."""
+    """Whether a branch is the strict one: it raises, skips, answers no, or asks for a proof."""
+    if _proves(node):
+        return True
     if isinstance(node, ast.Return):
         return _refuses(node.value)
+    if isinstance(node, ast.List):
+        return not node.elts
     return isinstance(node, (ast.Raise, ast.Continue, ast.Break)) or (
         isinstance(node, ast.Constant) and node.value in (None, False)
     )
@@ -68,14 +177,14 @@ def _parts(test, lenient):
         return _parts(test.operand, not lenient)
     if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) == lenient:
         return [part for value in test.values for part in _parts(value, lenient)]
+    if isinstance(test, ast.BoolOp):  # which branch is the strict one is only a guess, so try both ways
+        return [(test, lenient), *[(value, not lenient) for value in test.values]]
     return [(test, lenient)]
 
 
 def _checks(node):
     """Each piece of the node to take out, and what to put in its place."""
-    if isinstance(node, ast.Expr) and isinstance(call := node.value, ast.Call):
-        return [(node, "pass")] if getattr(call.func, "attr", "").startswith(_PROVING) else []
-    if isinstance(node, ast.Raise):
+    if isinstance(node, ast.Raise) or _proves(node):
         return [(node, "pass")]
     if isinstance(node, ast.If):
         return _parts(node.test, not _refuses(node.body[-1]))
@@ -102,19 +211,20 @@ def mutants(module):
             end = sum(map(len, lines[: node.end_lineno - 1])) + node.end_col_offset
             name = f"{module}.{function.name}: {ast.unparse(node)[:60].strip()}"
             seen[name] += 1
+            replacement = not replacement if name.startswith(_STRICT_WHEN_TRUE) else replacement
             changed = source[:start] + str(replacement).encode() + source[end:]
             yield Mutant(name + f" #{seen[name]}" * (seen[name] > 1), node.lineno, changed.decode())
 
 
-def tests_pass(module, source):
-    """Runs the module's tests in a child process that imports `source` in the module's place."""
+def passing_seconds(module, source, limit):
+    """Runs the module's tests in a child that imports `source` in its place. None if they fail or hang."""
     if child := os.fork():
-        return os.waitpid(child, 0)[1] == 0
+        _, status, usage = os.wait4(child, 0)
+        return None if status else usage.ru_utime
     status = 1
     try:
-        resource.setrlimit(resource.RLIMIT_CPU, (_CPU_SECONDS, _CPU_SECONDS))
+        signal.setitimer(signal.ITIMER_VIRTUAL, limit)
         resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))
-        signal.signal(signal.SIGXCPU, signal.SIG_DFL)
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         target, get_code = ROOT / "validator" / f"{module}.py", SourceFileLoader.get_code
 
@@ -146,12 +256,13 @@ def main():
     killed, counts = set(map(json.loads, lines)), Counter()
     with open(options.log, "a", buffering=1) as log:
         for module in options.modules:
-            if not tests_pass(module, (ROOT / "validator" / f"{module}.py").read_text()):
+            usual = passing_seconds(module, (ROOT / "validator" / f"{module}.py").read_text(), 600)
+            if not usual:
                 sys.exit(f"the tests of {module} fail with nothing taken out")
             for mutant in mutants(module):
-                if mutant.name in HARMLESS:
+                if mutant.name.startswith(tuple(chain(*HARMLESS.values()))):
                     counts["harmless"] += 1
-                elif mutant.name not in killed and tests_pass(module, mutant.source):
+                elif mutant.name not in killed and passing_seconds(module, mutant.source, 2 * usual + 1):
                     counts["survived"] += 1
                     print(f"line {mutant.line}: {mutant.name}", flush=True)
                 else:

@@ -82,7 +82,8 @@ def whole_words(terms: Terms, bits: Sequence[Term], clock: Clock) -> list[Term]:
         if term.op == "load":
             done[term] = load(term.args[0], done[term.args[1]], term.width)
         elif term.width != MEMORY:
-            done[term] = terms.node(term.op, term.width, *map(done.__getitem__, term.args)) if term.args else term
+            args = [done[arg] for arg in term.args]
+            done[term] = terms.node(term.op, term.width, *args) if args else term
     return [done[bit] for bit in bits]
 
 

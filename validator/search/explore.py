@@ -186,7 +186,16 @@ class Explorer(Stepper):
         if self.original.size(loop) == self.pipelined.size(kernel):
             with suppress(Stuck):
                 return PlainLoop(self, loop, kernel).prove(goal, self.explore, exactly=True)
-        exits, self.kernels[kernel.header] = prove_kernel(
-            self, Overlap(self, goal, kernel, loop, may_peel), self.explore
-        )
+        guess = Overlap(self, goal, kernel, loop, may_peel, unfolding=False)
+        try:
+            exits, self.kernels[kernel.header] = prove_kernel(self, guess, self.explore)
+        except Stuck as stuck:
+            if not guess.starts_from_constants:
+                raise
+            self.on_doubt(stuck)
+            try:
+                guess = Overlap(self, goal, kernel, loop, may_peel, unfolding=True)
+                exits, self.kernels[kernel.header] = prove_kernel(self, guess, self.explore)
+            except Stuck:
+                raise stuck from None
         return exits

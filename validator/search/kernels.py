@@ -12,8 +12,6 @@ from validator.search.overlap import Overlap
 from validator.search.shape import NaturalLoop
 from validator.search.stepping import ENTRY, STEP, Explore, Stepper, Stuck, has_run, original_at
 
-_MAX_CORRECTIONS = 8
-
 
 class Kernel(NamedTuple):
     """A kernel's proof, for the report."""
@@ -34,7 +32,6 @@ def prove_kernel(stepper: Stepper, guess: Overlap, explore: Explore) -> tuple[li
     proof, stride = stepper.proof, guess.rehearsal.stride
     facts: list[Term] | None = None
     behind: Stuck | None = None
-    corrections = 0
     while True:
         cut = guess.cut(facts or ())
         again, left = explore([proof.unfold(cut)], guess.kernel)
@@ -53,9 +50,6 @@ def prove_kernel(stepper: Stepper, guess: Overlap, explore: Explore) -> tuple[li
                 proof.fold(goal, cut, stride, guess.binding(goal, stride, stepper.terms.plus(guess.count, 1)))
             break
         except Stuck as stuck:
-            if not short and corrections < _MAX_CORRECTIONS and guess.correct(cut, goal):
-                corrections += 1
-                continue
             if behind or not short or has_run(goal) < stride:
                 raise behind or stuck from None
             behind, guess.end = stuck, guess.anchor + has_run(goal) - stride

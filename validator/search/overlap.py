@@ -21,6 +21,7 @@ from validator.ir.program import Load, Store
 from validator.search.fingerprints import Fingerprints
 from validator.search.shape import NaturalLoop
 from validator.search.stepping import ENTRY, Stepper, Stuck, has_run, pipelined_at
+from validator.search.unfolded import folded, unfolded
 
 Series = Sequence[Term]
 """What something is at the kernel's head on each pass."""
@@ -182,11 +183,20 @@ class Overlap:
     """The guess. `goal` is the one given, with the original moved on through the window."""
 
     def __init__(
-        self, stepper: Stepper, goal: Goal, kernel: NaturalLoop, loop: NaturalLoop, may_peel: bool
+        self,
+        stepper: Stepper,
+        goal: Goal,
+        kernel: NaturalLoop,
+        loop: NaturalLoop,
+        may_peel: bool,
+        unfolding: bool,
     ) -> None:
         self._stepper, self._terms, self._may_peel = stepper, stepper.terms, may_peel
         self.kernel, self.loop = kernel, loop
-        self.rehearsal = rehearsal = Rehearsal(stepper, goal, kernel, loop)
+        self._unfolding = unfolding
+        self.rehearsal = rehearsal = Rehearsal(
+            *(unfolded(stepper, goal) if unfolding else (stepper, goal)), kernel, loop
+        )
         tests = [visit.condition for n in range(rehearsal.passes) for visit in rehearsal.kernel_visits(n)]
         stepper.saw_constant_loop |= any(test and test.op == "const" for test in tests)
         self._series = {name: series for name in rehearsal.live if (series := rehearsal.kernel_series(name))}
@@ -196,7 +206,7 @@ class Overlap:
         if stepper.level and may_peel and any(map(_settles, self._anchor_series().values())):
             raise TooEarly
         self._exact = _Index(rehearsal, self.anchor, lambda term: term)
-        done = self._stores_done(goal)
+        done = self._stores_done()
         started, wanted = self._extent()
         started = max([started, *[visit + 1 for visit, _ in done]])
         # What the original is known to do further on may be just what keeps the next pass safe.
@@ -209,18 +219,22 @@ class Overlap:
         self.end = max(min(has_run(self.goal), wanted), self.anchor)
         """The window is the original's visits from `anchor` up to `end`."""
         self._stores = done
-        self._loose: set[str] = set()  # the original's registers that only seemed to follow the count
-        self._corrected: dict[str, tuple[Mark, int]] = {}
 
         everything = [*self._series.values(), *self._anchor_series().values()]
         widths = [term.width for series in everything for term in _stepping_parts(series)]
         self.count = self._terms.variable("passes", max(widths, default=64))
         stepper.counts.append(self.count)
 
-    def _stores_done(self, goal: Goal) -> list[tuple[int, int]]:
+    @property
+    def starts_from_constants(self) -> bool:
+        return any(series[0].op == "const" for series in self._anchor_series().values())
+
+    def _stores_done(self) -> list[tuple[int, int]]:
         """The original's stores in the loop that the prolog has made: their visits and numbers."""
         visits, start = self.rehearsal.visits, self.anchor
-        before, ours = visits[start].before.memory.writes, pipelined_at(goal).before.memory.writes
+        before, ours = (
+            visit.before.memory.writes for visit in (visits[start], self.rehearsal.kernel_visits(0)[0])
+        )
         made = Counter(write.access for write in ours)
         made.subtract(write.access for write in before)
         latest = {write.access: write.value for write in ours}
@@ -283,7 +297,7 @@ class Overlap:
         self._marks: dict[Mark, Term] = {}
         self._free: dict[Term, tuple[int, str]] = {}
         self._described: dict[tuple[Term, ...], Term | None] = {}
-        registers = {name: self._register(name, series) for name, series in self._series.items()}
+        registers = {name: self._describe(series, 0) for name, series in self._series.items()}
         lost = {name: self._series[name] for name, term in registers.items() if term is None}
         if self._may_peel and any(any(self._exact.find(series, skip=1)) for series in lost.values()):
             raise TooEarly
@@ -296,13 +310,16 @@ class Overlap:
         for name, series in self._anchor_series(
             [key for _, key in self._marks if isinstance(key, str)]
         ).items():
-            if name in self._loose:
-                anchor[name] = self._variable(ORIGINAL, name, series)
-                continue
             if tuple(series) not in shared:
                 shared[tuple(series)] = self._counted(series) or self._variable(ORIGINAL, name, series)
             anchor[name] = shared[tuple(series)]
-        states = (rehearsal.visits[self.anchor].before.registers, pipelined_at(self.goal).before.registers)
+        described = {name: term for name, term in registers.items() if term}
+        if self._unfolding:
+            anchor, described = folded(self._stepper, anchor), folded(self._stepper, described)
+        states = (
+            self.goal.paths[ORIGINAL][self.anchor].before.registers,
+            pipelined_at(self.goal).before.registers,
+        )
         passing = [
             {name: state[name] for name in sorted(shape.live[loop.header] & state.keys())}
             for state, shape, loop in zip(states, self._stepper.shapes, (self.loop, self.kernel), strict=True)
@@ -313,7 +330,7 @@ class Overlap:
             tuple(visit.block for visit in rehearsal.visits[self.anchor : self.end]),
             {variable: (visit - self.anchor, key) for (visit, key), variable in self._marks.items()},
             self.kernel.header,
-            passing[PIPELINED] | {name: term for name, term in registers.items() if term},
+            passing[PIPELINED] | described,
             tuple(number for visit, number in self._stores if visit < self.end),
             (*self.goal.known.facts, *sums, *facts),
             terms.variable("memory", MEMORY),
@@ -342,56 +359,6 @@ class Overlap:
         if mark not in self._marks:
             self._marks[mark] = self._terms.variable("", width)
         return self._marks[mark]
-
-    def _register(self, name: str, series: Series) -> Term | None:
-        mark, offset = self._corrected.get(name, (None, 0))
-        if mark and self._in_window(mark):
-            return self._terms.plus(self._mark(mark, series[0].width), offset)
-        return self._describe(series, 0)
-
-    def correct(self, cut: Cut, goal: Goal) -> bool:
-        """Learn from a pass that did not keep the cut's form. Returns whether the guess has changed.
-
-        Where a loop starts from constants, `i >> 8` looks fixed in the rehearsal and `i & 31` looks like `i`.
-        A pass from the cut has a symbolic count, and so tells them apart.
-        """
-        terms, stride = self._terms, self.rehearsal.stride
-        binding = self.binding(goal, stride, terms.plus(self.count, 1))
-        anchor, ours = goal.paths[ORIGINAL][stride].before.registers, pipelined_at(goal).before.registers
-        expected = terms.substitute(list(cut.anchor.values()), binding)
-        loose = {
-            name
-            for name, term in zip(cut.anchor, expected, strict=True)
-            if anchor.get(name, term) is not term
-        }
-        if not loose <= self._loose:
-            self._loose |= loose
-            return True
-
-        for _ in range(self.rehearsal.period * (self.rehearsal.delta + 1)):
-            goal = self._stepper.force(goal, ORIGINAL, self.loop)
-        visits = goal.paths[ORIGINAL][stride:]
-        found: dict[object, tuple[Mark, int]] = {}
-        for number, visit in enumerate(visits, self.anchor):
-            for position, value in enumerate(visit.effects.values):
-                found.setdefault(value, ((number, position), 0))
-                found.setdefault((split(value)[0],), ((number, position), split(value)[1]))
-        for name, value in anchor.items():
-            if name in self.rehearsal.visits[self.anchor].before.registers:
-                found.setdefault(value, ((self.anchor, name), 0))
-        expected = terms.substitute(list(cut.registers.values()), binding | cut.values(visits))
-        before = dict(self._corrected)
-        for name, term in zip(cut.registers, expected, strict=True):
-            base, offset = split(ours.get(name, term))
-            if terms.canonical(term) is not terms.canonical(ours.get(name, term)) and base:
-                if ours[name] in found:
-                    self._corrected[name] = found[ours[name]]
-                elif (base,) in found:
-                    self._corrected[name] = found[base,][0], offset - found[base,][1]
-        wanted = max([self.end, *[mark[0] + 1 for mark, _ in self._corrected.values()]])
-        self.goal = self._stepper.run_through(self.goal, wanted, self.loop)
-        self.end = max(min(has_run(self.goal), wanted), self.end)
-        return self._corrected != before
 
     def _counted(self, series: Series) -> Term | None:
         """The series as a function of the count of passes alone."""

@@ -26,7 +26,10 @@ def small_loop():
         ["20 instructions, 4 stages", "Median", "Least", "Most"],
         [
             ["proof, parsing aside", *map(ms, (statistics.median(times), min(times), max(times)))],
-            ["times faster than `--solver-only`", *[f"{f(alone):,.0f}" for f in (statistics.median, min, max)]],
+            [
+                "times faster than `--solver-only`",
+                *[f"{f(alone):,.0f}" for f in (statistics.median, min, max)],
+            ],
         ],
     )
 
@@ -42,7 +45,9 @@ def measure(shape, size, surrounding, loops):
 
 def growth():
     rows = []
-    series = [(shape, [(size, "alone", 1) for size in (20, 200, 2000)]) for shape in ("block", "guarded", "divided")]
+    series = [
+        (shape, [(size, "alone", 1) for size in (20, 200, 2000)]) for shape in ("block", "guarded", "divided")
+    ]
     for shape, points in [*series, ("guarded", [(8, "sequence", loops) for loops in (2, 20, 200)])]:
         last = None
         for size, surrounding, loops in points:
@@ -50,9 +55,19 @@ def growth():
                 lines, seconds, added, peak = fresh.submit(measure, shape, size, surrounding, loops).result()
             factor = f"{seconds / last[0]:.1f}" if last else ""
             more = f"{added / last[1]:.1f}" if last and last[1] > 2 else ""
-            rows.append([shape, f"{loops} × {size:,}", f"{lines:,}", ms(seconds), factor, f"{peak:.0f} MB", more])
+            rows.append(
+                [shape, f"{loops} × {size:,}", f"{lines:,}", ms(seconds), factor, f"{peak:.0f} MB", more]
+            )
             last = seconds, added
-    head = ["Shape", "Loops × instructions", "Pipelined lines", "Time", "Time ×", "Peak memory", "Added memory ×"]
+    head = [
+        "Shape",
+        "Loops × instructions",
+        "Pipelined lines",
+        "Time",
+        "Time ×",
+        "Peak memory",
+        "Added memory ×",
+    ]
     table(head, rows)
 
 

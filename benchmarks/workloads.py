@@ -33,7 +33,9 @@ def random_body(random, size, stages, noalias=True, tag=""):
     """`size` instructions, spread over stages so that every dependence is kept."""
     kind, item = random.choice([("i64", 8), ("i64", 8), ("i32", 4), ("f64", 8), ("f32", 4)])
     floating = kind[0] == "f"
-    opcodes = ["fadd", "fmul", "fsub"] if floating else ["add", "sub", "xor", "mul", "and", "lshr", "ult", "@mix"]
+    opcodes = (
+        ["fadd", "fmul", "fsub"] if floating else ["add", "sub", "xor", "mul", "and", "lshr", "ult", "@mix"]
+    )
     strides = {f"{name}{tag}": item * random.choice([1, 1, 2, -1]) for name in "xyz"}
     source, target, both = strides
     memory_stage = None if noalias else 0
@@ -47,9 +49,13 @@ def random_body(random, size, stages, noalias=True, tag=""):
             return value.dest, int(random.random() < 0.1)
 
         if number == size - 1 or (values and draw < 0.12):
-            step = Step(None, f"store.{kind} [ADDRESS], {{}}", (operand(),), random.choice([target, both]), offset)
+            step = Step(
+                None, f"store.{kind} [ADDRESS], {{}}", (operand(),), random.choice([target, both]), offset
+            )
         elif not values or draw < 0.35:
-            step = Step(f"t{number}{tag}", f"load.{kind} [ADDRESS]", (), random.choice([source, source, both]), offset)
+            step = Step(
+                f"t{number}{tag}", f"load.{kind} [ADDRESS]", (), random.choice([source, source, both]), offset
+            )
         elif draw < 0.42:
             total = f"s{number}{tag}"
             step = Step(None, f"{total} = {opcodes[0]}.{kind} {total}, {{}}", (operand(),))
@@ -71,7 +77,11 @@ def random_body(random, size, stages, noalias=True, tag=""):
         first = min(n for n, step in enumerate(steps) if step.array)
         for step in steps[first : last + 1]:
             step.stage = 0
-        steps.append(Step(None, f"s{tag} = {opcodes[0]}.{kind} s{tag}, {{}}", ((values[-1].dest, 0),), stage=stages - 1))
+        steps.append(
+            Step(
+                None, f"s{tag} = {opcodes[0]}.{kind} s{tag}, {{}}", ((values[-1].dest, 0),), stage=stages - 1
+            )
+        )
     return Body(steps, strides, noalias, stages)
 
 
@@ -113,11 +123,20 @@ class Pipeliner:
         lines = []
         for step in self.body.steps:
             text = step.text.format(*[value + "_old" * back for value, back in step.uses])
-            lines.append(f"{step.dest} = " * bool(step.dest) + text.replace("ADDRESS", _address(step.array, step.offset)))
+            lines.append(
+                f"{step.dest} = " * bool(step.dest)
+                + text.replace("ADDRESS", _address(step.array, step.offset))
+            )
         lines += [f"{value}_old = {value}" for value in self.carried] + self.bumps()
         if self.control in ("up", "up32", "step"):
             return [f"loop {self.i} < {self.n} {{", *lines, "}"]
-        return [f"if {self.finished} goto {label}_end", f"{label}:", *lines, f"if !({self.finished}) goto {label}", f"{label}_end:"]
+        return [
+            f"if {self.finished} goto {label}_end",
+            f"{label}:",
+            *lines,
+            f"if !({self.finished}) goto {label}",
+            f"{label}_end:",
+        ]
 
     def name(self, value, iteration, slot):
         return f"{value}_{slot - iteration - self.stage_of[value] if self.chains else iteration % self.delta}"
@@ -132,7 +151,9 @@ class Pipeliner:
             text = step.text.format(*[self.name(value, iteration - back, slot) for value, back in step.uses])
             if step.array:
                 lag = iteration - min(slot, begun)
-                text = text.replace("ADDRESS", _address(step.array, step.offset + lag * self.body.strides[step.array]))
+                text = text.replace(
+                    "ADDRESS", _address(step.array, step.offset + lag * self.body.strides[step.array])
+                )
             lines.append(f"{self.name(step.dest, iteration, slot)} = {text}" if step.dest else text)
         for value in self.carried:
             if slot - self.stage_of[value] == -1:
@@ -144,7 +165,9 @@ class Pipeliner:
         return lines + (self.bumps() if slot < begun else [])
 
     def slots(self, first, stop):
-        start = [f"{self.name(value, -1, 0)} = {value}_old" for value in self.carried if self.stage_of[value] == 0]
+        start = [
+            f"{self.name(value, -1, 0)} = {value}_old" for value in self.carried if self.stage_of[value] == 0
+        ]
         return start * (first == 0) + [line for slot in range(first, stop) for line in self.slot(slot, 10**9)]
 
     def drain(self, begun):
@@ -157,10 +180,15 @@ class Pipeliner:
         left, stride = f"left{self.tag}{'_32' * bool(self.suffix)}", self.body.strides[self.pointer]
         if self.control == "pointer":
             ends = (self.n, self.pointer) if stride > 0 else (self.pointer, self.n)
-            return left, [f"{left} = sub {ends[0]}, {ends[1]}", f"{left} = lshr {left}, {abs(stride).bit_length() - 1}"]
+            return left, [
+                f"{left} = sub {ends[0]}, {ends[1]}",
+                f"{left} = lshr {left}, {abs(stride).bit_length() - 1}",
+            ]
         if self.control.startswith("down"):
             return left, [f"{left} = {self.n}"]
-        return left, [f"{left} = sub{self.suffix} {self.n}, {self.i}"] + [f"{left} = udiv {left}, 3"] * (self.control == "step")
+        return left, [f"{left} = sub{self.suffix} {self.n}, {self.i}"] + [f"{left} = udiv {left}, 3"] * (
+            self.control == "step"
+        )
 
     def pipelined(self, shape, trips):
         mu, delta, tag, suffix = self.mu, self.delta, self.tag, self.suffix
@@ -168,11 +196,18 @@ class Pipeliner:
         prolog, epilog = self.slots(0, mu), self.drain(mu + delta)
         if shape == "block":
             parts = ["prolog {", *prolog, "}", "steady {", *steady, "}", "epilog {", *epilog, "}"]
-            return [f"pipeline {self.i} < {self.n} mu {mu} delta {delta} {{", *parts, "}", *self.original("rest")]
+            return [
+                f"pipeline {self.i} < {self.n} mu {mu} delta {delta} {{",
+                *parts,
+                "}",
+                *self.original("rest"),
+            ]
         if shape == "exits":
             lines = [f"if {self.finished} goto done{tag}", *self.slots(0, 0)]
             for slot in range(mu + delta):
-                lines += [f"kernel{tag}:"] * (slot == mu) + self.slot(slot if slot < mu else slot + delta, 10**9)
+                lines += [f"kernel{tag}:"] * (slot == mu) + self.slot(
+                    slot if slot < mu else slot + delta, 10**9
+                )
                 lines.append(f"if {self.finished} goto drain{slot + 1}{tag}")
             lines.append(f"goto kernel{tag}")
             for begun in range(1, mu + delta + 1):
@@ -199,19 +234,27 @@ class Pipeliner:
         """Leave for the plain loop unless every two arrays are further apart than the loop can reach."""
         arrays = list(self.body.strides)
         lines = [f"if ugt({left}, 1000) goto rest{self.tag}"]
-        return lines + [f"if ult({a} - {b} + 65536, 131072) goto rest{self.tag}" for a in arrays for b in arrays if a < b]
+        return lines + [
+            f"if ult({a} - {b} + 65536, 131072) goto rest{self.tag}" for a in arrays for b in arrays if a < b
+        ]
 
 
 def shapes_for(control):
     if control == "sentinel":
         return ("exits",)
     counted = ("assumed", "constant") if control[:2] in ("up", "do") else ()
-    return ("block",) * control.startswith("up") + ("exits", "guarded", "counter", "divided", *counted) + ("checked",) * (control == "up")
+    return (
+        ("block",) * control.startswith("up")
+        + ("exits", "guarded", "counter", "divided", *counted)
+        + ("checked",) * (control == "up")
+    )
 
 
 def make_loop(random, size, stages, delta, control, shape, tag=""):
     """Declarations, the original's lines, the pipelined lines, and the registers to observe."""
-    body = random_body(random, size, stages, shape == "checked" or control == "sentinel" or random.random() < 0.8, tag)
+    body = random_body(
+        random, size, stages, shape == "checked" or control == "sentinel" or random.random() < 0.8, tag
+    )
     code = Pipeliner(body, control, delta, tag)
     head = [f"noalias {', '.join(body.strides)}"] if body.noalias and shape != "checked" else []
     trips, before = random.choice([1, 2, code.mu + delta * random.randrange(2, 40)]), []
@@ -238,22 +281,48 @@ def make_pair(seed, size=None, stages=None, delta=None, control=None, shape=None
         surrounding = "alone"  # the assumption would hold for the first row only
     head, texts, observed = [], ([], []), []
     for number in range(loops if surrounding == "sequence" else 1):
-        sizes = size or random.randrange(3, 14), stages or random.randrange(1, 5), delta or random.choice([1, 1, 2, 3, 5])
-        declared, *both, seen = make_loop(random, *sizes, control, shape, f"_{number}" * (surrounding == "sequence"))
+        sizes = (
+            size or random.randrange(3, 14),
+            stages or random.randrange(1, 5),
+            delta or random.choice([1, 1, 2, 3, 5]),
+        )
+        declared, *both, seen = make_loop(
+            random, *sizes, control, shape, f"_{number}" * (surrounding == "sequence")
+        )
         head, observed = head + declared, observed + seen
         for text, lines in zip(texts, both, strict=True):
             if surrounding in ("branches", "sequence"):
-                lines = [f"if flag{number} > 0 goto past{number}", "acc = add acc, 7", f"past{number}:", *lines]
-                lines += [f"if acc & {1 << number % 60} goto odd{number}", "acc = mul acc, 3", f"odd{number}:"]
+                lines = [
+                    f"if flag{number} > 0 goto past{number}",
+                    "acc = add acc, 7",
+                    f"past{number}:",
+                    *lines,
+                ]
+                lines += [
+                    f"if acc & {1 << number % 60} goto odd{number}",
+                    "acc = mul acc, 3",
+                    f"odd{number}:",
+                ]
             if surrounding == "nest":
-                again = [f"{name} = 0" for name in ("i", "i_32") if any(f"{name} < " in line for line in both[0])]
+                again = [
+                    f"{name} = 0" for name in ("i", "i_32") if any(f"{name} < " in line for line in both[0])
+                ]
                 lines = ["loop j < m {", *again, *lines, "j = add j, 1", "}"]
             text += lines
     head.append(f"out {', '.join([*observed, 'acc'])}")
     return "\n".join(head + texts[0]) + "\n", "\n".join(texts[1]) + "\n"
 
 
-_SWAPS = {">=": ">", "==": "!=", "!=": ">", "ult": "ule", "uge": "ugt", "ugt": "ult", "add": "sub", "udiv": "urem"}
+_SWAPS = {
+    ">=": ">",
+    "==": "!=",
+    "!=": ">",
+    "ult": "ule",
+    "uge": "ugt",
+    "ugt": "ult",
+    "add": "sub",
+    "udiv": "urem",
+}
 
 
 def mutate(random, text):
@@ -263,7 +332,9 @@ def mutate(random, text):
     at = random.choice(control if control and random.random() < 0.5 else range(len(lines)))
     words = re.split(r"(\w+|[<>=!]=)", lines[at])
     names = sorted(set(re.findall(r"\b[tsxyzk]\d*(?:_\w+)?\b", text)))
-    changes = [(n, str(int(word) + step)) for n, word in enumerate(words) if word.isdigit() for step in (1, -1, 8)]
+    changes = [
+        (n, str(int(word) + step)) for n, word in enumerate(words) if word.isdigit() for step in (1, -1, 8)
+    ]
     changes += [(n, _SWAPS[word]) for n, word in enumerate(words) if word in _SWAPS]
     changes += [(n, random.choice(names)) for n, word in enumerate(words) if word in names]
     draw = random.random()

@@ -20,6 +20,10 @@ def test_verdict(pair):
 
 def test_every_format_has_right_and_wrong_pairs():
     for folder in ("rtl", "mir", "asm"):
-        first_lines = [Path(pair[1]).read_text(encoding="utf-8")[:40] for pair in PAIRS if Path(pair[1]).parent.name == folder]
+        first_lines = [
+            Path(pair[1]).read_text(encoding="utf-8")[:40]
+            for pair in PAIRS
+            if Path(pair[1]).parent.name == folder
+        ]
         assert sum("expect: valid" in line for line in first_lines) >= 15
         assert sum("expect: invalid" in line for line in first_lines) >= 8

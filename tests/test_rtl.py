@@ -198,7 +198,17 @@ def test_a_file_past_the_size_limit_is_refused():
 
 def test_damaged_text_gets_a_verdict_and_no_traceback():
     random, verdicts = Random(1), set()
-    pieces = [*"[](){}:,=+-*<>!&|%@#.\"`\n\t 09xé\x7f", "goto", "loop", "mu", "0x", "1e999", ".i0", ".f16", "reg"]
+    pieces = [
+        *'[](){}:,=+-*<>!&|%@#."`\n\t 09xé\x7f',
+        "goto",
+        "loop",
+        "mu",
+        "0x",
+        "1e999",
+        ".i0",
+        ".f16",
+        "reg",
+    ]
     for seed in range(400):
         original, text = make_pair(seed % 20, 4, 2, 1, surrounding="alone")
         for _ in range(random.randrange(1, 4)):

@@ -242,8 +242,16 @@ INVALID = {
         "top:; s = add s, 2; n = sub n, 2; if n != 0 goto top",
         1,
     ),
-    "never ends, doing nothing": (SCALE, f"{LOOP}; if k == 77777 goto spin; goto end; spin:; goto spin; end:", 0),
-    "writes back what it read": (SCALE, f"loop i < n {{; w = load [x + i*8]; store [x + i*8], w; {COPY}; }}", 1),
+    "never ends, doing nothing": (
+        SCALE,
+        f"{LOOP}; if k == 77777 goto spin; goto end; spin:; goto spin; end:",
+        0,
+    ),
+    "writes back what it read": (
+        SCALE,
+        f"loop i < n {{; w = load [x + i*8]; store [x + i*8], w; {COPY}; }}",
+        1,
+    ),
     "minus zero": (
         "out s; loop i < n {; s = fmul s, 1.0; i = add i, 1; }",
         "loop i < n {; s = fadd s, 0.0; i = add i, 1; }",

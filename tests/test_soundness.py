@@ -42,13 +42,17 @@ def differences(original, pipelined, random):
 
     trials = [try_input(pair, start, 3000, fill) for start in inputs(pair, random)]
     admitted = [trial for trial in trials if trial and is_admitted(pair, trial)]
-    return [trial.difference or "runs on" for trial in admitted if trial.difference or not trial.pipelined.ended]
+    return [
+        trial.difference or "runs on" for trial in admitted if trial.difference or not trial.pipelined.ended
+    ]
 
 
 @pytest.mark.parametrize(("control", "shape"), KINDS)
 def test_correct_pipelines_are_proved(control, shape):
     for seed, surrounding in enumerate(SURROUNDINGS[:1] if shape == "checked" else SURROUNDINGS):
-        pair = make_pair(seed + 10 * KINDS.index((control, shape)), None, None, None, control, shape, surrounding)
+        pair = make_pair(
+            seed + 10 * KINDS.index((control, shape)), None, None, None, control, shape, surrounding
+        )
         result = validate(*pair)
         assert result.verdict == "valid", (surrounding, result.reason)
 
@@ -71,7 +75,12 @@ def replays(original, pipelined, counterexample):
     pair = link(parse(original), parse(pipelined))
     memory = {start + n: byte for start, data in counterexample.memory.items() for n, byte in enumerate(data)}
     widths = {line.split("@mix.i")[1][:2] for line in original.splitlines() if "@mix" in line}
-    opaque = {(name, at, int(w), args): v for name, at, args, v in counterexample.opaque for w in widths if v >> int(w) == 0}
+    opaque = {
+        (name, at, int(w), args): v
+        for name, at, args, v in counterexample.opaque
+        for w in widths
+        if v >> int(w) == 0
+    }
     start = Input(counterexample.registers, memory, opaque)
     first = run(pair.original_cfg, start, 10**7)
     second = run(pair.pipelined_cfg, start, 10 * first.executed + 10**4, within=first)

@@ -13,8 +13,9 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from validator.core.solver import Clock
+from validator.core.solver import Clock, OutOfTime
 from validator.decide import Decision, Settings
+from validator.frontends.deadline import checked_by
 from validator.frontends.problem import Problem, Reading, Unchanged, Unit
 from validator.frontends.rtl import parse, parse_declarations, show
 from validator.ir import Declarations, InputError, Loop, Pipeline, Program, Source, Statement
@@ -84,13 +85,18 @@ def validate(
         reading = make_reading(assume, noalias, out, functions, arch, include, define)
         given = load(original, "<original>"), load(pipelined, "<pipelined>")
         record = _certificate(certificate, *given)
-        units, settings = read(*given, reading), Settings(solver_only, explain)
+        with checked_by(clock.left):
+            units, settings = read(*given, reading), Settings(solver_only, explain)
         judge = _Judge(given, reading, clock, settings, diagnose, record, page, several=len(units) > 1)
         result = _combine([_listing(judge(unit), also_assumed) for unit in units])
         if record and result:
             record.write(result)
     except InputError as error:
         result = failed(error)
+    except OutOfTime:
+        result = Result(
+            "unknown", reason="the time ran out before the files were read", advice="raise --timeout"
+        )
     named = tuple(replace(each, original=names[0], pipelined=names[1]) for each in result.functions)
     result = replace(
         result, original=names[0], pipelined=names[1], seconds=time.perf_counter() - started, functions=named

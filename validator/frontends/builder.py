@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from validator.frontends.deadline import tick
 from validator.ir import Address, Alias, Load, Op, Opaque, Statement, Store
 from validator.ir.operations import OPERATIONS
 
@@ -24,6 +25,7 @@ class Builder:
         return name
 
     def temporary(self, width: int) -> str:
+        tick()
         # The width is in the name because a name has one width in both programs.
         return self.register(f"_{width}_{len(self.widths)}", width)
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from lark import Lark, Token, Transformer, UnexpectedInput
 
+from validator.frontends.deadline import tick
 from validator.frontends.rtl.syntax_errors import explain
 from validator.ir import (
     Address,
@@ -122,6 +123,10 @@ class _ToIR(Transformer[Token, Any]):
 
     def body(self, items: list[Any]) -> list[Any]:
         return items
+
+    def _NL(self, token: Token) -> Token:
+        tick()
+        return token
 
     def copy(self, items: list[Token]) -> Op:
         return Op(items[0][:-1].rstrip(), "copy", _operands(items[1:], False), 64, False, _line(items[0]))

@@ -44,7 +44,7 @@ def random_body(random, size, stages, noalias=True, tag=""):
         stage, draw = min(number * stages // max(size - 1, 1), stages - 1), random.random()
         offset = item * random.randrange(-2, 3 + size // 8)
 
-        def operand():
+        def operand(values=values):
             value = random.choice(values[-6:])
             return value.dest, int(random.random() < 0.1)
 
@@ -90,7 +90,7 @@ def _address(array, offset):
 
 
 class Pipeliner:
-    """Writes the loop and its pipelined parts. Values are renamed by `delta` copies, or by chains of moves."""
+    """Writes the loop and its pipelined parts. A value gets `delta` names, or a chain of moves."""
 
     def __init__(self, body, control, delta, tag=""):
         self.body, self.control, self.tag, self.mu = body, control, tag, body.stages - 1

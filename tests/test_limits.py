@@ -20,7 +20,8 @@ LOOP = f"loop i < n {{\n{BODY}}}\n"
 # Equal only because the number is prime, which z3 cannot show.
 HARD = (
     "out r\nreg a, b: i64\nr = 0\n",
-    f"p = zext.i128 a\nq = zext.i128 b\nm = mul.i128 p, q\nr = 0\nif m != {2**127 - 1} goto end\nr = 1\nend:\n",
+    f"p = zext.i128 a\nq = zext.i128 b\nm = mul.i128 p, q\nr = 0\nif m != {2**127 - 1} goto end\n"
+    "r = 1\nend:\n",
 )
 
 

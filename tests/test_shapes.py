@@ -124,7 +124,8 @@ VALID = {
         "h = mul h, 33; h = add h, b; i = add i, 1; }; b = xor a, k; h = mul h, 33; h = add h, b; done:",
     ),
     "values that look constant at first": (
-        "out; i = 0; loop i < n {; a = lshr i, 8; b = and i, 31; v = mul a, b; store [y + i*8], v; i = add i, 1; }",
+        "out; i = 0; loop i < n {; a = lshr i, 8; b = and i, 31; v = mul a, b; store [y + i*8], v; "
+        "i = add i, 1; }",
         "if n <= 0 goto done; a = 0; b = 0; i = 1; loop i < n {; v = mul a, b; a = lshr i, 8; b = and i, 31;"
         "store [y + i*8 - 8], v; i = add i, 1; }; v = mul a, b; store [y + i*8 - 8], v; done:",
     ),
@@ -170,12 +171,15 @@ VALID = {
         "n = lshr n, 1; if n > 1 goto rows",
     ),
     "three deep": (
-        f"noalias x, y; out; loop a < depth {{; b = 0; loop b < rows {{; i = 0; {LOOP}; b = add b, 1; }}; a = add a, 1; }}",
-        f"loop a < depth {{; b = 0; loop b < rows {{; i = 0; {counted(64)}; b = add b, 1; }}; a = add a, 1; }}",
+        f"noalias x, y; out; loop a < depth {{; b = 0; loop b < rows {{; i = 0; {LOOP}; b = add b, 1; "
+        f"}}; a = add a, 1; }}",
+        f"loop a < depth {{; b = 0; loop b < rows {{; i = 0; {counted(64)}; b = add b, 1; }}; "
+        f"a = add a, 1; }}",
     ),
     "a rotated outer loop": (
         f"noalias x, y; out; loop j < m {{; i = 0; {LOOP}; x = add x, 64; j = add j, 1; }}",
-        f"if j >= m goto end; row:; i = 0; {counted(64)}; x = add x, 64; j = add j, 1; if j < m goto row; end:",
+        f"if j >= m goto end; row:; i = 0; {counted(64)}; x = add x, 64; j = add j, 1; "
+        "if j < m goto row; end:",
     ),
     "sixty branches before and after": (
         f"noalias x, y; out s; {diamonds(60)}; {LOOP}; {diamonds(60).replace(' l', ' m')}",
@@ -190,7 +194,8 @@ VALID = {
         f"n = call size(x); {counted(64)}; r = call use(y)",
     ),
     "a guarded store": (
-        "noalias x, y; out; loop i < n {; u = load [x + i*8]; g = sgt u, 0; store [y + i*8], u if g; i = add i, 1; }",
+        "noalias x, y; out; loop i < n {; u = load [x + i*8]; g = sgt u, 0; store [y + i*8], u if g; "
+        "i = add i, 1; }",
         f"if i >= n goto done; {FILL}; loop i < n {{; g = sgt u, 0; v = u; u = load [x + i*8];"
         "store [y + i*8 - 8], v if g; i = add i, 1; }; g = sgt u, 0; store [y + i*8 - 8], u if g; done:",
     ),

@@ -162,7 +162,7 @@ class Decision:
 
         def look_for_a_witness(doubt: Stuck) -> None:
             """A glance at first, and a full look if the proof still drags on."""
-            dragging = self.prover.solver.queries > _MANY_QUERIES or len(doubt.goal.paths[0]) > _MANY_VISITS
+            dragging = explorer.queries_a_loop > _MANY_QUERIES or len(doubt.goal.paths[0]) > _MANY_VISITS
             searches = [self.hunter.glance] + [self.hunter.few_trips] * dragging
             if any(self._search_once(search) for search in searches):
                 raise _Refuted(doubt)

@@ -25,6 +25,7 @@ from validator.search.stepping import (
 
 _MAX_PEELS = 3
 _MAX_UNROLLED_PASSES = 1024
+_MAX_APART = (24, 256)  # goals at one block, at each level
 _MERGE_ABOVE = 12  # goals; fewer are cheaper to follow one by one, if no loop lies ahead
 
 
@@ -73,6 +74,8 @@ class Explorer(Stepper):
             group, inner = waiting.pop(block), self.pipelined.loops.get(block)
             if len(group) > (1 if block in self.pipelined.before_a_loop else _MERGE_ABOVE):
                 group = merge(self, group, self._joins)
+                if len(group) > _MAX_APART[self.level] and block in self.pipelined.before_a_loop:
+                    raise Stuck.because(group[-1], EXIT, "the programs are in step where their paths meet")
             for goal in group:
                 entering = inner if inner is not loop else None
                 try:

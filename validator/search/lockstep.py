@@ -13,6 +13,7 @@ from validator.search.stepping import MAX_ASKED, Stepper, pipelined_at, places
 
 _Slot = tuple[int, str]
 """One program's register."""
+_MAX_KEPT_FACTS = 24
 _MAX_SEARCH = 400  # steps of the original, when looking for the place where it is in step
 
 
@@ -76,6 +77,18 @@ class Generalisation:
     def one_sided(self) -> int:
         """How many variables relate nothing in one program to the other."""
         return sum(len({side for side, _ in slots}) == 1 for slots in self.members.values())
+
+    def pair_namesakes(self) -> None:
+        """Take a register with no partner to equal the original's of its name, however it was made."""
+        for variable, slots in list(self.members.items()):
+            if all(side == PIPELINED for side, _ in slots) and all(
+                name in self.registers[ORIGINAL] for _, name in slots
+            ):
+                del self.members[variable]
+                for slot in slots:
+                    theirs = self.registers[PIPELINED][slot[1]] = self.registers[ORIGINAL][slot[1]]
+                    if (base := split(theirs)[0]) and base in self.members:
+                        self.members[base].append(slot)
 
     def binding(self, sample: Sample) -> dict[Term, Term]:
         firsts = ((variable, *slots[0]) for variable, slots in self.members.items())
@@ -162,6 +175,7 @@ def merge(stepper: Stepper, goals: list[Goal], joins: set[int]) -> list[Goal]:
 
 def _merge(stepper: Stepper, samples: list[Sample]) -> Goal | None:
     form, terms = Generalisation(stepper, samples), stepper.terms
+    form.pair_namesakes()
     if form.one_sided:
         return None
     window = samples[0].window(2)
@@ -170,7 +184,11 @@ def _merge(stepper: Stepper, samples: list[Sample]) -> Goal | None:
     common = {
         fact: None for fact in samples[0].goal.known.facts if all(fact in s.goal.known.facts for s in samples)
     }
-    facts = list(common)
+    # Old facts are as a rule about loops that are done with, and each one slows every later step.
+    recent = set(list(common)[-_MAX_KEPT_FACTS:])
+    facts = [
+        fact for fact in common if stepper.level or fact in recent or fact in stepper.proof.root.known.facts
+    ]
     if stepper.level:
         steering = steering_variables(stepper, form)
         facts.append(

@@ -202,9 +202,13 @@ class Overlap:
         self._series = {name: series for name in rehearsal.live if (series := rehearsal.kernel_series(name))}
         self.anchor = rehearsal.start
         # Some registers take their form only once the loop has written them, as a narrow counter does.
-        self.anchor += rehearsal.period * max(rehearsal.peeled - 1, 0) * stepper.level
-        if stepper.level and may_peel and any(map(_settles, self._anchor_series().values())):
-            raise TooEarly
+        while any(_settles(series, stepper.level > 0) for series in self._anchor_series().values()):
+            if self.anchor < rehearsal.start + rehearsal.period * rehearsal.peeled:
+                self.anchor += rehearsal.period
+            elif may_peel:
+                raise TooEarly
+            else:
+                break
         self._exact = _Index(rehearsal, self.anchor, lambda term: term)
         done = self._stores_done()
         started, wanted = self._extent()
@@ -453,14 +457,12 @@ def _extended(series: Series) -> Series:
     return inner if len(inner) == len(series) else ()
 
 
-def _settles(series: Series) -> bool:
+def _settles(series: Series, narrow_counters: bool) -> bool:
     """Whether the series has a simple form only after its first pass."""
+    if _step(series) is not None or _extended(series):
+        return False
     rest = series[1:]
-    return (
-        _step(series) is None
-        and not _extended(series)
-        and (_step(rest) == 0 or bool(_extended(rest) and _stepping_parts(rest)))
-    )
+    return _step(rest) == 0 or bool(narrow_counters and _extended(rest) and _stepping_parts(rest))
 
 
 def _stepping_parts(series: Series) -> list[Term]:

@@ -66,6 +66,10 @@ class Stepper:
         self.counts: list[Term] = []
         """The variables that count a kernel's passes."""
 
+    @property
+    def queries_a_loop(self) -> int:
+        return self.prover.solver.queries // max(len(self.original.loops), 1)
+
     def same_memory(self, a: Memory, b: Memory) -> bool:
         """Whether the memories look alike enough to try a fold."""
         if self.level:
@@ -87,7 +91,7 @@ class Stepper:
     def advance(self, goal: Goal, leaving: bool = False, ask: bool = True) -> Goal | None:
         """The original's next step, if that is sure: to run its block, or to go to the next."""
         visit = original_at(goal)
-        if len(goal.paths[ORIGINAL]) > _USUAL_VISITS or self.prover.solver.queries > _USUAL_QUERIES:
+        if len(goal.paths[ORIGINAL]) > _USUAL_VISITS or self.queries_a_loop > _USUAL_QUERIES:
             self.on_doubt(Stuck.because(goal, STEP, "both loops make the same trips"))
         if visit.block == self.original.cfg.exit:
             return None

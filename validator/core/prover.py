@@ -267,9 +267,10 @@ class Prover:
             for other, tag in tagged if store.stores else ():
                 if other is not store and (used := separators(store_tag, tag)):
                     self.used |= used
-                    # Byte by byte, as loads are encoded, so that z3 can match them without any arithmetic.
-                    for byte in range(other.size):
-                        both = _touches(terms, store, terms.plus(other.address, byte), 1)
+                    # z3 matches single bytes to its loads with no arithmetic. A certificate wants few facts.
+                    size = other.size if self.witness else 1
+                    for start in range(0, other.size, size):
+                        both = _touches(terms, store, terms.plus(other.address, start), size)
                         facts[terms.negate(terms.all_of([both, other.guard] if other.guard else [both]))] = (
                             None
                         )

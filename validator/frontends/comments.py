@@ -7,7 +7,9 @@ import re
 from validator.frontends.rtl import parse_declarations
 from validator.ir import Declarations, Source
 
-_DECLARATION = re.compile(r"(?://|/\*|[#;@])[ \t]*validate[ \t]*:(.*?)(?://|\*/|$)", re.IGNORECASE | re.MULTILINE)
+_DECLARATION = re.compile(
+    r"(?://|/\*|[#;@])[ \t]*validate[ \t]*:(.*?)(?://|\*/|$)", re.IGNORECASE | re.MULTILINE
+)
 
 
 def comment_declarations(source: Source) -> Declarations:

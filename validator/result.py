@@ -83,9 +83,13 @@ class Place:
     file: str
     line: int
     text: str
+    block: str = ""
+    """In MIR, the basic block."""
 
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}" if self.line else self.file
+        return (f"{self.file}:{self.line}" if self.line else self.file) + f" ({self.block})" * bool(
+            self.block
+        )
 
 
 @dataclass(frozen=True, slots=True)

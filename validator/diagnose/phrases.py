@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from validator.search.replay import Trial
 
 _TRAILER = re.compile(r"(//|/\*| :: ).*")  # a comment, or MIR's description of memory
+_BLOCK = re.compile(r"\s*(bb\.\d+)")
 
 
 def place(program: Program, line: int, statement: Statement | None = None) -> Place:
@@ -25,7 +26,19 @@ def place(program: Program, line: int, statement: Statement | None = None) -> Pl
     text = " ".join(
         (text if program.source.name.lower().endswith((".s", ".mir")) else text.partition("#")[0]).split()
     )
-    return Place(program.source.name, line, text or (show_statement(statement) if statement else ""))
+    return Place(
+        program.source.name,
+        line,
+        text or (show_statement(statement) if statement else ""),
+        _block(program, line),
+    )
+
+
+def _block(program: Program, line: int) -> str:
+    if not program.source.name.lower().endswith(".mir"):
+        return ""
+    above = program.source.text.split("\n", line)[:line]
+    return next((found[1] for text in reversed(above) if (found := _BLOCK.match(text))), "")
 
 
 def times(count: int) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from heapq import heappop, heappush
@@ -17,6 +18,7 @@ from validator.search.stepping import (
     EXIT,
     MAX_ASKED,
     MAX_LAG,
+    STEP,
     Stepper,
     Stuck,
     original_at,
@@ -189,16 +191,21 @@ class Explorer(Stepper):
         if self.original.size(loop) == self.pipelined.size(kernel):
             with suppress(Stuck):
                 return PlainLoop(self, loop, kernel).prove(goal, self.explore, exactly=True)
-        guess = Overlap(self, goal, kernel, loop, may_peel, unfolding=False)
-        try:
-            exits, self.kernels[kernel.header] = prove_kernel(self, guess, self.explore)
-        except Stuck as stuck:
-            if not guess.starts_from_constants:
-                raise
-            self.on_doubt(stuck)
+        failure = None
+        for guess in self._guesses(goal, loop, kernel, may_peel):
             try:
-                guess = Overlap(self, goal, kernel, loop, may_peel, unfolding=True)
                 exits, self.kernels[kernel.header] = prove_kernel(self, guess, self.explore)
-            except Stuck:
-                raise stuck from None
-        return exits
+                return exits
+            except Stuck as stuck:
+                failure = failure or stuck
+        assert failure
+        raise failure
+
+    def _guesses(
+        self, goal: Goal, loop: NaturalLoop, kernel: NaturalLoop, may_peel: bool
+    ) -> Iterator[Overlap]:
+        yield (guess := Overlap(self, goal, kernel, loop, may_peel))
+        others = [{"settling": False}] * (guess.anchor > guess.rehearsal.start)
+        for options in others + [{"unfolding": True}] * guess.starts_from_constants:
+            self.on_doubt(Stuck.because(goal, STEP, "the kernel keeps the invariant"))
+            yield Overlap(self, goal, kernel, loop, may_peel, **options)

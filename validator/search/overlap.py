@@ -39,7 +39,8 @@ class Overlap:
         kernel: NaturalLoop,
         loop: NaturalLoop,
         may_peel: bool,
-        unfolding: bool,
+        unfolding: bool = False,
+        settling: bool = True,
     ) -> None:
         self._stepper, self._terms, self._may_peel = stepper, stepper.terms, may_peel
         self.kernel, self.loop = kernel, loop
@@ -52,7 +53,9 @@ class Overlap:
         self._series = {name: series for name in rehearsal.live if (series := rehearsal.kernel_series(name))}
         self.anchor = rehearsal.start
         # Some registers take their form only once the loop has written them, as a narrow counter does.
-        while any(_settles(series, stepper.level > 0) for series in self._anchor_series().values()):
+        while settling and any(
+            _settles(series, stepper.level > 0) for series in self._anchor_series().values()
+        ):
             if self.anchor < rehearsal.start + rehearsal.period * rehearsal.peeled:
                 self.anchor += rehearsal.period
             elif may_peel:
@@ -202,7 +205,10 @@ class Overlap:
         return variable
 
     def _marked(self, indexes: list[Index], series: Series) -> Iterator[tuple[Term, Series]]:
-        for mark, theirs in (found for index in indexes for found in index.find(series)):
+        # Of values that are equal in the rehearsal, the latest owes least to what came before the window.
+        for mark, theirs in (
+            found for index in indexes for found in sorted(index.find(series), key=_lateness, reverse=True)
+        ):
             if self._in_window(mark):
                 yield self._mark(mark, series[0].width), theirs
 
@@ -281,6 +287,11 @@ class Overlap:
                         )
                         left = [name for name in left if name not in names]
                         break
+
+
+def _lateness(found: tuple[Mark, Series]) -> int:
+    visit, key = found[0]
+    return -1 if isinstance(key, str) else visit
 
 
 def _unsigned(bit: Term | None) -> Term | None:

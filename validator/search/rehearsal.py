@@ -16,7 +16,7 @@ from validator.search.stepping import Stepper
 
 Series = Sequence[Term]
 """What something is at the kernel's head on each pass."""
-_MAX_PASSES = 24
+_MAX_PASSES, _MAX_INSTRUCTIONS = 24, 100_000
 
 
 def step_of(series: Series) -> int | None:
@@ -69,7 +69,8 @@ class Rehearsal:
         self.delta = self._vote()
         self._extend(self._lead + self.period * (self.passes * self.delta + 1))
         # A delay line that starts out constant takes a pass for each of its registers to come apart.
-        while self.passes < _MAX_PASSES and self._kinds(self.passes) > self._kinds(self.passes - 1):
+        most = min(_MAX_PASSES, _MAX_INSTRUCTIONS // max(stepper.pipelined.size(kernel), 1))
+        while self.passes < most and self._kinds(self.passes) > self._kinds(self.passes - 1):
             self._pass()
 
     @property

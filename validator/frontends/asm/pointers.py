@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from validator.frontends.asm.flow import split
 from validator.frontends.asm.lifter import CALL_SITE
 from validator.frontends.asm.machine import LOW_BITS, RETURN_ADDRESS
 from validator.frontends.asm.tables import SYMBOL
+from validator.frontends.flow import split
 from validator.ir import Call, Label, Load, Op, Opaque, Operand, Statement, Store
 from validator.ir.operations import OPERATIONS, signed
 

@@ -19,8 +19,8 @@ from validator.frontends.asm.replay import replay
 from validator.frontends.asm.tables import Difference, Tables, exported_differences
 from validator.frontends.asm.target import Registers, Target
 from validator.frontends.asm.targets import TARGETS, named_target
-from validator.frontends.asm.tidy import tidy
 from validator.frontends.problem import Problem, Reading, Unchanged, Unit, Unreadable
+from validator.frontends.tidy import tidy
 from validator.ir import Declarations, InputError, Label, Program, Source
 from validator.ir.link import believe
 from validator.ir.program import expression_registers, reads, writes

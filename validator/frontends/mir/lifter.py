@@ -8,11 +8,12 @@ from itertools import zip_longest
 from validator.frontends.mir.aliasing import AliasFacts
 from validator.frontends.mir.flow import RETURN
 from validator.frontends.mir.machine import Machine
-from validator.frontends.mir.prune import prune
 from validator.frontends.mir.registers import Names
 from validator.frontends.mir.syntax import Function, Instruction, Register
 from validator.frontends.mir.target import Unmodelled
+from validator.frontends.tidy import tidy
 from validator.ir import Call, Declarations, Label, Program
+from validator.ir.program import reads, writes
 
 
 def lift_function(
@@ -54,7 +55,9 @@ def lift_function(
     except LookupError as error:
         raise source.error(str(error), code.line) from None
     code.body.append(Label(RETURN, code.line))
-    body, named = prune(code.body, (*declared, *machine.returned))
+    observed = (*declared, *machine.returned)
+    body = tidy(code.body, observed)
+    named = {name for statement in body for name in (*reads(statement), *writes(statement))}.union(observed)
     widths = {name: width for name, width in code.widths.items() if name in named}
     return Program(body, Declarations(tuple(machine.returned)), widths, names.target.pointer_width, source)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
-from validator.frontends.asm.flow import Block, split
+from validator.frontends.flow import Block, split
 from validator.ir import Branch, Goto, Label, Load, Op, Opaque, Statement
 from validator.ir.program import reads, writes
 

@@ -73,14 +73,12 @@ class Inputs:
         self.floats = {
             arg for op in operations if OPERATIONS[op.opcode].shape == "float" for arg in (op.dest, *op.args)
         }
-        tests = {
-            block.condition: len(nest[-1].cycle) > 0
-            for number, nest in original.nest.items()
-            if (block := original.cfg.blocks[number]).condition and original.staying_way(number) is not None
-        }
-        inner = original.sources([name for name in tests if tests[name]] or tests, lambda step: step.args)
+        inner = (
+            original.steering_exits(n for loop in original.loops.values() for n in loop.cycle)
+            or original.counting
+        )
         self._indexes = self._rising & inner
-        self._rows = original.sources(tests, lambda step: step.args) - inner - assumed
+        self._rows = original.counting - inner - assumed
         self._sentinels = {access.dest for access in accesses if isinstance(access, Load)} & inner
         self.sets_trips = not inner.isdisjoint(self.steering) or bool(self._sentinels)
         self.ends_on_data = bool(self._sentinels)

@@ -82,10 +82,18 @@ class PlainLoop:
         known = [
             fact for fact in entry.goal.known.facts if not stepper.prover.variables(fact).isdisjoint(renaming)
         ]
-        orders = [
-            terms.compare(op, variable, binding[variable]) for variable in steering for op in ("sge", "sle")
+        counting = [
+            v
+            for v in steering
+            if any(name in stepper.shapes[side].counting for side, name in form.members[v])
         ]
-        for variable in steering:
+        orders = [
+            terms.compare(op, variable, binding[variable]) for variable in counting for op in ("sge", "sle")
+        ]
+        innermost = all(stepper.original.nest[block][-1] is self._loop for block in self._loop.blocks)
+        for variable in (
+            counting * innermost
+        ):  # only such a loop is unrolled, and remainders are slow to prove
             moved = terms.apply("sub", variable.width, variable, binding[variable])
             masks = [terms.const(mask, moved.width) for mask in (1, 3, 7)]
             orders += [terms.compare("eq", terms.apply("and", moved.width, moved, mask), 0) for mask in masks]

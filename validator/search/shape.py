@@ -128,6 +128,18 @@ class Shape:
         conditions = {block.condition for block in self.cfg.blocks if block.condition}
         return self.sources(conditions, lambda instruction: instruction.args)
 
+    @cached_property
+    def counting(self) -> set[str]:
+        """The registers on which some loop's exit depends."""
+        return self.steering_exits(self.rank)
+
+    def steering_exits(self, blocks: Iterable[int]) -> set[str]:
+        """The registers on which it depends whether one of these blocks leaves its loop."""
+        tests = [
+            self.cfg.blocks[number].condition for number in blocks if self.staying_way(number) is not None
+        ]
+        return self.sources(list(filter(None, tests)), lambda instruction: instruction.args)
+
     def written(self, loop: NaturalLoop) -> set[str]:
         blocks = [self.cfg.blocks[number] for number in loop.blocks]
         steps = [step for block in blocks for step in (*block.code, block.call) if step]

@@ -134,7 +134,7 @@ def campaign(seeds, options):
     """Judges each mutant that the log does not hold yet, or only those whose outcome is in `again`."""
     folder = options.log
     folder.mkdir(parents=True, exist_ok=True)
-    outcomes, spent = {}, Counter()
+    outcomes, spent, pending = {}, Counter(), Counter()
 
     def cost(record):
         return record["cpu"] - options.allowance * (record["outcome"] != "refused")
@@ -142,13 +142,14 @@ def campaign(seeds, options):
     for name, record in read_log(folder).items():
         outcomes[name] = record["outcome"]
         spent[record["seed"]] += cost(record)
+        pending[record["seed"]] += record["outcome"] in options.again
     wanted = options.again or [None]
     with open(folder / f"shard{options.shard[0]}.jsonl", "a", buffering=1) as log:
         log.write("\n")
         for seed in seeds:
             judge = Judge(seed, options.timeout, options.brief)
             for texts in mutants(seed, options.mutants):
-                if spent[seed.name] > options.seed_seconds and not options.again:
+                if not (pending[seed.name] if options.again else spent[seed.name] <= options.seed_seconds):
                     break
                 name = hashlib.sha256("\0".join(texts).encode()).hexdigest()[:16]
                 if outcomes.get(name) not in wanted:
@@ -160,6 +161,7 @@ def campaign(seeds, options):
                 record |= {"cpu": round(time.process_time() - started, 4), "at": time.time()}
                 outcomes[name] = record["outcome"]
                 spent[seed.name] += cost(record)
+                pending[seed.name] -= 1
                 log.write(json.dumps(record) + "\n")
                 if record["outcome"] not in ("valid", "invalid", "refused"):
                     _save(folder, seed, record, texts)

@@ -27,17 +27,18 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 _RULES, _PAIRS = "test_proof_rules_refuse.py", "test_near_misses_are_refused.py -k the_core"
 _SHORTCUTS, _REWRITES = "test_shortcuts_are_sound.py", "test_rewrite_rules_proved.py"
+_MEANINGS = "test_operation_meanings_agree.py"
 TESTS = {
     "core/blocks": [_PAIRS],
     "core/cutpoints": [_RULES],
     "core/prover": [_RULES, _PAIRS, f"{_SHORTCUTS} -k conjuncts"],
-    "core/evaluate": [_PAIRS, _RULES, "test_operation_meanings_agree.py -k evaluates"],
+    "core/evaluate": [_PAIRS, _RULES, f"{_MEANINGS} -k evaluates"],
     "core/memory": [_RULES, _PAIRS, f"{_SHORTCUTS} -k memory"],
     "core/normalise": [f"{_SHORTCUTS} -k normalising"],
     "core/ranges": [f"{_SHORTCUTS} -k ranges"],
     "core/rewrite": [_REWRITES],
-    "core/terms": [_REWRITES],
-    "core/integers": ["test_operation_meanings_agree.py -k integer"],
+    "core/terms": [_REWRITES, f"{_MEANINGS} -k select", f"{_MEANINGS} -k nested"],
+    "core/integers": [f"{_MEANINGS} -k integer"],
     "ir/liveness": [_PAIRS],
     "ir/provenance": [_PAIRS],
 }
@@ -48,7 +49,6 @@ HARMLESS = {
         "core/cutpoints.run: side == ORIGINAL",
         "core/cutpoints.follow: visit.condition is not None",
         "core/blocks.__init__: count in",
-        "core/blocks.__init__: self.results['1'] is None",
         "core/prover.conjuncts: bit.value",
         "core/prover.holds: claim.op == 'const'",
         "core/prover.holds: denial in known.facts",
@@ -63,11 +63,26 @@ HARMLESS = {
         "core/memory.add: first != tag",
         "core/memory._view: other is not tag",
         "core/prover.obvious: claim in facts",
-        "core/prover.obvious: self.terms.negate(claim) not in facts",
-        "core/cutpoints.fold: term.serial >= oldest or",
-        "core/blocks._require_labels: not (terms.rewriting and",
         "core/ranges._where: depth",
         "ir/provenance.label_accesses: (must, may) not in",
+        "core/terms.const: term is None",
+        "core/terms.node: term is None",
+        "core/terms.apply: term is None",
+        "core/terms.plus: amount",
+        "core/terms.times: factor",
+        "core/terms.extract: low",
+        "core/terms.linear: term not in",
+        "core/terms.linear: factor",
+        "core/terms.canonical: base not in",
+        "core/terms.substitute: term.serial >",
+        "core/terms.substitute: t.serial >",
+        "core/terms.subterms: arg not in",
+        "core/integers._define:",
+        "core/integers._wrap: key not in",
+        "core/integers._truth: bit not in",
+        "core/integers._by_constant: start",
+        "ir/provenance.__init__: successor not in",
+        "ir/provenance._run: origins[1]",
     ],
     "it only chooses among sound ways, or among true facts": [
         "core/blocks._guess_labels: access.guard",
@@ -77,35 +92,43 @@ HARMLESS = {
         "core/prover._ask: self.terms.rewriting",
         "core/prover._ask: any(",
         "core/prover._ask: counting",
-        "core/prover._ask: not self.thorough",
-        "core/prover._ask: status == 'sat'",
         "core/prover._is_beyond_arithmetic:",
         "core/prover._require_of_solver: on_stores",
         "core/prover.require_equal: terms.rewriting #4",
-        "core/prover._require_covered: terms.rewriting #2",
         "core/cutpoints.__init__: f.args[1].op",
         "core/blocks.__init__: not self._check(",
-        "core/blocks.__init__: not like",
-        "core/ranges._where: bit.op in ('and', 'or')",
         "core/rewrite._add: x is not a",
-        "core/rewrite._add: y is not b",
         "core/prover.require_contradiction: fact not in group",
         "core/prover.require_equal: a.width != MEMORY",
         "core/prover.require_equal: self.thorough",
         "core/prover.require_equal: known.facts",
-        "core/prover.require_equal: all(",
         "core/prover.require_same_memory: self.t",
         "core/prover.require_same_memory: any(",
         "core/prover.require_same_memory: raise",
         "core/prover._require_covered: not self.thorough",
         "core/prover._require_covered: raise",
-        "core/prover._require_of_solver: any(",
         "core/prover._stored_apart: len(",
         "core/prover.require_equal: a.width == MEMORY",
         "core/normalise._store: _rank",
         "core/ranges.implies: atom.op",
         "core/ranges.implies: order",
         "core/ranges.proves: self._order",
+        "core/rewrite._counts_conditions:",
+        "core/rewrite._eq: x.serial",
+        "core/rewrite._trunc: low #2",
+        "core/rewrite._shift_right: offset %",
+        "core/terms.linear: is_sum",
+        "core/terms.canonical: base is None or",
+        "core/integers._constant:",
+        "core/integers._sum: len(texts)",
+        "core/integers._wrap: last - first >",
+        "core/integers._narrow:",
+        "core/integers._number: number is None",
+        "core/integers._number: self._depth",
+        "core/integers._translate: is_sum",
+        "core/integers._translate: base is not",
+        "core/integers._by_constant: len(fields)",
+        "core/integers._formula: self._depth",
     ],
     "another check, or the types, already say so": [
         "core/cutpoints._no_faults: isinstance",
@@ -115,7 +138,6 @@ HARMLESS = {
         "core/cutpoints.replay: again.check()",
         "core/prover.alias_facts: tag",
         "core/prover._apart: tag",
-        "core/prover.memory_terms: not tags",
         "core/prover.memory_terms: a.first",
         "core/prover._stored_apart: a.args[2].width",
         "core/blocks._bound_is_fixed: type(",
@@ -128,10 +150,14 @@ HARMLESS = {
         "core/ranges._first_order: order.op",
         "core/ranges._first_order: {split",
         "core/ranges._where: bit.args[0].width",
+        "core/prover.memory_terms: tags",
+        "core/rewrite._eq: a.op == 'select'",
+        "core/rewrite._trunc: base is not None",
+        "core/terms._rewrite: first.op == 'const'",
     ],
+    "it is for display": ["core/terms.__repr__:"],
     "without it the core is stricter": [
         "core/cutpoints.check: step.rule == '_call'",
-        "core/ranges.implies: found is None or",
         "core/ranges._compared: closed",
         "core/ranges._arc: length",
     ],
@@ -140,8 +166,12 @@ HARMLESS = {
 _STRICT_WHEN_TRUE = (
     "core/memory.store: base is not self.base",
     "core/memory.load: base is not self.base",
-    "core/normalise._load: apart(",
+    "core/normalise._load: not apart(",
     "core/prover._same_bytes: firsts",
+    "core/prover.memory_terms: not tags or",
+    "core/memory._view: view is None or",
+    "core/ranges.implies: found is None or",
+    "core/cutpoints.fold: term.serial >= oldest or",
 )
 """Conditions at which `_refuses` takes the wrong branch for the strict one."""
 _PROVING = ("require", "_require", "_agree", "_check", "check")
@@ -177,24 +207,27 @@ def _parts(test, lenient):
         return _parts(test.operand, not lenient)
     if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) == lenient:
         return [part for value in test.values for part in _parts(value, lenient)]
-    if isinstance(test, ast.BoolOp):  # which branch is the strict one is only a guess, so try both ways
-        return [(test, lenient), *[(value, not lenient) for value in test.values]]
     return [(test, lenient)]
 
 
-def _checks(node):
+def _checks(node, place):
     """Each piece of the node to take out, and what to put in its place."""
     if isinstance(node, ast.Raise) or _proves(node):
         return [(node, "pass")]
-    if isinstance(node, ast.If):
-        return _parts(node.test, not _refuses(node.body[-1]))
-    if isinstance(node, ast.IfExp):
-        return _parts(node.test, not _refuses(node.body))
-    if isinstance(node, ast.comprehension):
-        return [part for test in node.ifs for part in _parts(test, True)]
-    if isinstance(node, ast.Return) and isinstance(node.value, (ast.BoolOp, ast.Compare)):
-        return _parts(node.value, True)
-    return []
+    tests = []
+    if isinstance(node, (ast.If, ast.IfExp)):
+        tests = [(node.test, _refuses(node.body[-1] if isinstance(node, ast.If) else node.body))]
+    elif isinstance(node, ast.comprehension):
+        tests = [(test, False) for test in node.ifs]
+    elif isinstance(node, ast.Return) and isinstance(node.value, (ast.BoolOp, ast.Compare)):
+        tests = [(node.value, False)]
+    return [
+        part
+        for test, strict in tests
+        for part in _parts(
+            test, not (strict or f"{place}: {ast.unparse(test)}".startswith(_STRICT_WHEN_TRUE))
+        )
+    ]
 
 
 def _functions(node):
@@ -206,12 +239,12 @@ def mutants(module):
     source = (ROOT / "validator" / f"{module}.py").read_bytes()
     lines, seen = source.splitlines(keepends=True), Counter()
     for function in _functions(ast.parse(source)):
-        for node, replacement in (check for each in ast.walk(function) for check in _checks(each)):
+        place = f"{module}.{function.name}"
+        for node, replacement in chain(*[_checks(each, place) for each in ast.walk(function)]):
             start = sum(map(len, lines[: node.lineno - 1])) + node.col_offset
             end = sum(map(len, lines[: node.end_lineno - 1])) + node.end_col_offset
-            name = f"{module}.{function.name}: {ast.unparse(node)[:60].strip()}"
+            name = f"{place}: {ast.unparse(node)[:60].strip()}"
             seen[name] += 1
-            replacement = not replacement if name.startswith(_STRICT_WHEN_TRUE) else replacement
             changed = source[:start] + str(replacement).encode() + source[end:]
             yield Mutant(name + f" #{seen[name]}" * (seen[name] > 1), node.lineno, changed.decode())
 

@@ -270,9 +270,11 @@ def test_the_core_sees_a_call_pass_a_pointer_on():
     assert [bool(each.alias.outside) for each in loads] == [False, True, False]
 
 
-def test_the_core_does_not_know_which_arm_a_select_takes():
-    pair = make_pair("noalias x; y = select.i16 c, x, z; a = load.i8 [y]", "a = a")
-    assert pair.original_cfg.blocks[0].code[-1].alias == Alias()
+@pytest.mark.parametrize("choice", ["y = select.i16 c, x, z", "y = x; if c goto chosen; y = z; chosen:"])
+def test_the_core_does_not_know_which_pointer_was_chosen(choice):
+    pair = make_pair(f"noalias x; {choice}; a = load.i8 [y]", "a = a")
+    (access,) = [each for block in pair.original_cfg.blocks for each in block.code if isinstance(each, Load)]
+    assert access.alias == Alias()
 
 
 def test_the_core_needs_what_addresses_faults_and_results_depend_on():

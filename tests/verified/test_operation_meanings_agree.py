@@ -116,6 +116,13 @@ def test_the_value_is_the_integer_terms(op):
             assert_integers_agree(terms, terms.node(op, result_width, *variables[:-1], last), samples)
 
 
+@pytest.mark.parametrize("op", FLOAT)
+def test_a_float_is_a_free_integer(op):
+    terms = plain_terms()
+    result = terms.node(op, 32, *[terms.variable("x", 32)] * OPERATIONS[op].arity)
+    assert not IntegerScript(terms, [terms.compare("eq", result, 0)]).exact
+
+
 def random_term(terms, random, variables, width, depth):
     if not depth or width > 70:
         return variables.setdefault((width, random.randrange(2)), terms.variable("x", width))

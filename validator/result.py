@@ -16,6 +16,10 @@ BlameKind = Literal[
 ]
 
 
+def _without_empty_block(items: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {key: value for key, value in items if key != "block" or value}
+
+
 def worst(verdicts: list[Verdict]) -> Verdict:
     """The first of invalid, error and unknown that occurs, else valid."""
     return min(verdicts, key=lambda verdict: EXIT_STATUS[verdict] or 4, default="valid")
@@ -165,7 +169,7 @@ class Result:
             "function": self.function,
             "advice": self.advice,
             "counterexample": self.counterexample and self.counterexample.to_json(),
-            "blame": self.blame and asdict(self.blame),
+            "blame": self.blame and asdict(self.blame, dict_factory=_without_empty_block),
             "precondition": self.precondition and asdict(self.precondition),
             "internal": self.internal,
             "error": self.error

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from validator.core.solver import Clock, OutOfTime
+from validator.core.solver import Clock, OutOfTime, Solver
 from validator.decide import Decision, Settings
 from validator.diagnose.count_conditions import conditions
 from validator.diagnose.counts import Dial, Experiments, agrees
@@ -22,6 +22,7 @@ from validator.search.replay import Trial, is_admitted
 Reread = Callable[[Sequence[str], Sequence[str]], Problem]
 """The same problem with more assumptions and more `noalias` pointers."""
 _NAME = re.compile(r"[%$]?\w+", re.ASCII)
+_QUERIES_A_GUESS = 80
 _COMMENTS = {"rtl": "", "mir": "# validate: ", "asm": "// validate: "}
 
 
@@ -39,6 +40,17 @@ def find_precondition(decision: Decision, form: str, reread: Reread, clock: Cloc
     return Precondition(assume, noalias, tuple(_COMMENTS[form] + line for line in lines), search.weakest)
 
 
+class _Allowance(Clock):
+    """Also runs out after so many queries. A guess that needs more is as a rule false on some huge count."""
+
+    solver: Solver | None = None
+
+    def left(self) -> float:
+        if self.solver and self.solver.queries > _QUERIES_A_GUESS:
+            raise OutOfTime
+        return super().left()
+
+
 class _Search:
     def __init__(self, decision: Decision, form: str, reread: Reread, clock: Clock) -> None:
         assert decision.witness
@@ -47,6 +59,7 @@ class _Search:
         self._counterexamples = [decision.witness.trial]
         self.proved: tuple[tuple[str, ...], tuple[str, ...]] | None = None
         self.weakest = True
+        self._undecided: set[tuple[str, ...]] = set()
 
     def run(self) -> None:
         dial = self._experiments.find_dial()
@@ -54,12 +67,25 @@ class _Search:
         if plain is None:
             return
         pointers = self._pointers(plain)
+        strongest = None
         for assume in self._assumptions(dial):
-            if self._prove(assume, ()) or (pointers and self._prove(assume, pointers)):
+            strongest = assume
+            # The guesses after an undecided one are as slow, and seldom do better.
+            if self.weakest and self._try(assume, pointers):
                 break
+        if strongest is not None and not (self.proved or self.weakest):
+            self._try(strongest, pointers)
         for pointer in self.proved[1] if self.proved else ():
             assert self.proved
             self._prove(self.proved[0], tuple(name for name in self.proved[1] if name != pointer))
+
+    def _try(self, assume: tuple[str, ...], pointers: tuple[str, ...]) -> bool:
+        """With `noalias` only if a run shows that the assumption alone is too little."""
+        if assume in self._undecided:
+            return False
+        if self._prove(assume, ()):
+            return True
+        return bool(pointers) and assume not in self._undecided and self._prove(assume, pointers)
 
     def _assumptions(self, dial: Dial) -> Iterator[tuple[str, ...]]:
         """No assumption is a guess too, but only if no count that was tried is to blame."""
@@ -100,9 +126,10 @@ class _Search:
         suspects = [trial for trial in self._counterexamples if not noalias or self._admits(noalias, trial)]
         if suspects and not assume:
             return False
-        clock = Clock(self._clock.left() * 0.6)  # one hard guess must leave time for the next
+        clock = _Allowance(self._clock.left() * 0.6)  # one hard guess must leave time for the next
         try:
             decision = Decision(self._reread(assume, noalias), clock, Settings())
+            clock.solver = decision.prover.solver
             if any(assumptions_hold(decision.pair, trial.start) for trial in suspects):
                 return False
             verdict = decision.result().verdict
@@ -112,5 +139,7 @@ class _Search:
             self._counterexamples.append(decision.witness.trial)
         if verdict == "valid":
             self.proved = assume, noalias
-        self.weakest &= verdict != "unknown"
+        if verdict == "unknown":
+            self.weakest = False
+            self._undecided.add(assume)
         return verdict == "valid"

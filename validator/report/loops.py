@@ -57,11 +57,14 @@ def stuck_line(explorer: Explorer, stuck: Stuck) -> int:
 
 def flow_proofs(explorer: Explorer, stuck: Stuck | None, explain: bool) -> tuple[LoopProof, ...]:
     shape, proofs = explorer.pipelined, []
+    header_at_fault = stuck and stuck.goal.paths[1][0].block
+    if stuck and stuck.condition == "exit" and len(explorer.kernels) == 1:
+        (header_at_fault,) = explorer.kernels  # a path that leaves early or skips the kernel is its too
     for header, kernel in sorted(explorer.kernels.items()):
-        mine = stuck if stuck and stuck.goal.paths[1][0].block == header else None
+        mine = stuck if header == header_at_fault else None
         proof = conditions.of_flow(shape.line(header), kernel, mine, whole=stuck is None)
         proofs.append(_explain_kernel(explorer, kernel, proof) if explain else proof)
-    if not proofs or (stuck and stuck.goal.paths[1][0].block not in explorer.kernels):
+    if not proofs or (stuck and header_at_fault not in explorer.kernels):
         line = stuck_line(explorer, stuck) if stuck else min(map(shape.line, shape.loops), default=1)
         proofs.append(conditions.of_flow(line, None, stuck, whole=stuck is None))
     return tuple(proofs)

@@ -63,7 +63,10 @@ def _facts(loop: ScheduledLoop) -> Iterator[tuple[str, str]]:
     yield "windows", f"{listed} (time step:MII; * is the best)"
     yield "registers", f"{loop.registers} live at once"
     intensity = "" if loop.flops_per_byte is None else f"{loop.flops_per_byte:.3g}: "
-    yield "flops/byte", f"{intensity}{loop.flops} flops and {loop.bytes_moved} bytes an iteration"
+    yield (
+        "flops/byte",
+        f"{intensity}{loop.flops} flop{'s' * (loop.flops != 1)} and {loop.bytes_moved} bytes an iteration",
+    )
     if loop.before and loop.after:
         rates = f"{loop.before.per_iteration:.2f} an iteration before, {loop.after.per_iteration:.2f} after"
         yield (

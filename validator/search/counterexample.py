@@ -53,7 +53,7 @@ class Hunter:
         self._clock = prover.solver.clock
         self._solver = Solver(self._clock, private=True)
         self.inputs = Inputs(pair, shapes)
-        self._unseen = [set(shape.loops) for shape in shapes]
+        self._unseen, self._pipelined_loops = [set(shape.loops) for shape in shapes], len(shapes[1].loops)
         self.doubt = ""
         """Something suspicious that was seen but falls short of a counterexample."""
 
@@ -126,8 +126,8 @@ class Hunter:
 
     @property
     def saw_every_loop(self) -> bool:
-        """Whether the runs so far have gone round each loop of both programs."""
-        return not any(self._unseen)
+        """Whether the runs so far have gone round each of the original's loops, and a pipelined one."""
+        return not self._unseen[0] and len(self._unseen[1]) < max(self._pipelined_loops, 1)
 
     def from_failure(self, explorer: Explorer, stuck: Stuck, linear_only: bool = False) -> Witness | None:
         """Try the inputs on which z3 says that an obligation fails."""

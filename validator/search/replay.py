@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
+from validator.ir import floats
 from validator.ir.interpreter import Input, Run, assumptions_hold, byte_addresses, run
 from validator.ir.link import Pair
 from validator.ir.program import Alias, Load, Op, Store, reads, writes
@@ -51,12 +52,24 @@ def try_input(
     pipelined = run(pair.pipelined_cfg, start, fuel, within=original, clock=clock)
     # What the original overwrites unread is zero so far, which hides a lost or late store of a zero.
     exposed = (original.written - pipelined.written | pipelined.initial.keys()) - original.initial.keys()
-    for flipped in (1, 0xFF) if exposed else ():
+    for contents in (_plain_contents, _opposite_contents) if exposed else ():
         if not pipelined.ended or first_difference(pair, original, pipelined):
             break
-        original.initial.update({byte: original.memory[byte] ^ flipped for byte in sorted(exposed)})
+        original.initial.update({byte: value for byte, value in contents(original) if byte in exposed})
         pipelined = run(pair.pipelined_cfg, start, fuel, within=original, clock=clock)
     return Trial(start, original, pipelined, first_difference(pair, original, pipelined))
+
+
+def _plain_contents(original: Run) -> Iterator[tuple[int, int]]:
+    """A 1 where the original stores, or a 2 where it stores a 1."""
+    for store, address, value, _ in original.accesses:
+        if isinstance(store, Store):
+            one, two = (floats.to_bits(store.width, n) if store.floating else n for n in (1, 2))
+            yield from enumerate((two if value == one else one).to_bytes(store.width // 8, "little"), address)
+
+
+def _opposite_contents(original: Run) -> Iterator[tuple[int, int]]:
+    return ((byte, value ^ 0xFF) for byte, value in original.memory.items())
 
 
 def first_difference(pair: Pair, original: Run, pipelined: Run) -> Difference | None:

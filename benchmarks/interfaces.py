@@ -109,4 +109,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         formats(Path(scratch))
     start_up()
-    folders(sys.argv[1:] or sorted(CORPUS.iterdir()))
+    folders(sys.argv[1:] or [CORPUS / name for name in ("rtl", "mir", "asm")])

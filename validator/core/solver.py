@@ -51,6 +51,7 @@ class Solver:
         home = self._home
         if not hasattr(home, "context"):
             home.context = z3.Context()
+            z3.Z3_enable_concurrent_dec_ref(home.context.ref())  # any thread may collect its objects
             home.integers = None
         context = home.context
         if integers:

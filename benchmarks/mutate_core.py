@@ -37,7 +37,7 @@ TESTS = {
     "core/normalise": [f"{_SHORTCUTS} -k normalising"],
     "core/ranges": [f"{_SHORTCUTS} -k ranges"],
     "core/rewrite": [_REWRITES],
-    "core/terms": [_REWRITES, f"{_MEANINGS} -k select", f"{_MEANINGS} -k nested"],
+    "core/terms": [_REWRITES, _RULES, f"{_MEANINGS} -k select", f"{_MEANINGS} -k nested"],
     "core/integers": [f"{_MEANINGS} -k integer"],
     "ir/liveness": [_PAIRS],
     "ir/provenance": [_PAIRS],
@@ -129,6 +129,8 @@ HARMLESS = {
         "core/integers._translate: base is not",
         "core/integers._by_constant: len(fields)",
         "core/integers._formula: self._depth",
+        "core/prover._require_of_solver: self.terms.rewriting",
+        "core/prover.alias_facts: self.witness",
     ],
     "another check, or the types, already say so": [
         "core/cutpoints._no_faults: isinstance",
@@ -160,6 +162,7 @@ HARMLESS = {
         "core/cutpoints.check: step.rule == '_call'",
         "core/ranges._compared: closed",
         "core/ranges._arc: length",
+        "core/prover._ask: status == 'unsat' or",
     ],
 }
 """The starts of the names of checks without which nothing false can be proved, by the reason why."""

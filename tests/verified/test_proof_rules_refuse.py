@@ -251,6 +251,14 @@ def test_an_access_on_one_path_is_not_safe_on_another():
         proof.finish(advance(proof, skipping, PIPELINED, 0))
 
 
+def test_a_condition_other_than_1_is_true():
+    proof = begin("out a; c = 2; if c goto end; a = 1; end:", "a = 1")
+    advance(proof, proof.root, ORIGINAL, 0)
+    with pytest.raises(Open, match="taken"):
+        advance(proof, proof.root, ORIGINAL, 1)
+    assert proof.run(proof.root, ORIGINAL).paths[ORIGINAL][0].condition is proof.terms.const(1, 1)
+
+
 def test_a_block_cannot_be_left_before_it_has_run():
     proof = begin(BRANCH, BRANCH)
     with pytest.raises(Open, match="has run"):

@@ -52,14 +52,7 @@ class CpuClock(Clock):
 def _confirmed(pair, counterexample):
     """Whether the counterexample meets the declarations and shows a difference."""
     memory = {at + n: byte for at, data in counterexample.memory.items() for n, byte in enumerate(data)}
-    # An entry does not give its result's width, so each width takes the largest listed value that fits.
-    opaque = {
-        (name, position, width, args): value
-        for name, position, args, value in sorted(counterexample.opaque)
-        for width in set(pair.widths.values())
-        if not value >> width
-    }
-    start = Input(counterexample.registers, memory, opaque)
+    start = Input(counterexample.registers, memory, counterexample.opaque)
     original = admit(pair, lower(pair.original, pair.widths), start, _REPLAY_FUEL)
     return bool(original and difference(pair, Trial(start, original)))
 

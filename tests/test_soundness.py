@@ -74,14 +74,7 @@ def replays(original, pipelined, counterexample):
     """Whether the counterexample, as it is published, tells the programs apart."""
     pair = link(parse(original), parse(pipelined))
     memory = {start + n: byte for start, data in counterexample.memory.items() for n, byte in enumerate(data)}
-    widths = {line.split("@mix.i")[1][:2] for line in original.splitlines() if "@mix" in line}
-    opaque = {
-        (name, at, int(w), args): v
-        for name, at, args, v in counterexample.opaque
-        for w in widths
-        if v >> int(w) == 0
-    }
-    start = Input(counterexample.registers, memory, opaque)
+    start = Input(counterexample.registers, memory, counterexample.opaque)
     first = run(pair.original_cfg, start, 10**7)
     second = run(pair.pipelined_cfg, start, 10 * first.executed + 10**4, within=first)
     assert first.ended
@@ -105,3 +98,10 @@ def test_the_challenge_can_tell_a_wrong_pipeline():
 @pytest.mark.parametrize("shape", ["block", "exits", "divided"])
 def test_z3_alone_confirms_the_proof(shape):
     assert validate(*make_pair(3, 5, 2, 1 + 2 * (shape == "divided"), "up", shape, "alone"), solver_only=True)
+
+
+def test_an_opaque_name_at_two_widths_keeps_both_meanings():
+    original, pipelined = "out r\na = @f.i8 k\nr = @f k\n", "a = @f.i8 k\nr = zext.i64 a\n"
+    counterexample = validate(original, pipelined).counterexample
+    assert sorted(entry["width"] for entry in counterexample.to_json()["opaque"]["f"]) == [8, 64]
+    assert replays(original, pipelined, counterexample)

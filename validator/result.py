@@ -55,8 +55,8 @@ class Counterexample:
     difference: str
     trips: int
     """How often the original went round its busiest loop."""
-    opaque: tuple[tuple[str, int, tuple[int, ...], int], ...] = ()
-    """The meaning that opaque operations had: name, which result, operands, value."""
+    opaque: Mapping[tuple[str, int, int, tuple[int, ...]], int] = field(default_factory=dict)
+    """The values that opaque operations had, by name, which result, its width, and the operands."""
     rests_on_opaque: bool = False
     """Whether the difference is gone when every opaque operation gives 0."""
     replayed: bool = False
@@ -73,8 +73,10 @@ class Counterexample:
         }
         if self.opaque:
             data["opaque"] = {}
-            for name, position, args, value in self.opaque:
-                entry = {"args": list(args), "result": value} | ({"position": position} if position else {})
+            for (name, position, width, args), value in self.opaque.items():
+                entry = {"args": list(args), "result": value, "width": width} | (
+                    {"position": position} if position else {}
+                )
                 data["opaque"].setdefault(name, []).append(entry)
             data["rests_on_opaque"] = self.rests_on_opaque
         return data | ({"replayed": True} if self.replayed else {})

@@ -129,13 +129,12 @@ def describe(pair: Pair, witness: Witness, inputs: Inputs, original: Shape) -> C
         addresses = [address for _, address in run]
         if any(data := bytes(start.memory[address] for address in addresses)):
             memory[addresses[0]] = data
-    meanings = trial.original.opaque | trial.pipelined.opaque
     return Counterexample(
         {name: start.registers[name] for name in order},
         memory,
         _difference(pair, witness, names, inputs),
         count_trips(trial.original, original),
-        tuple((name, position, args, value) for (name, position, _, args), value in meanings.items()),
+        trial.original.opaque | trial.pipelined.opaque,
         witness.rests_on_opaque,
         witness.replayed,
         tuple(shown.items()),

@@ -25,6 +25,8 @@ def files(folder):
 
 @pytest.mark.parametrize("way", ["wheel", "git"])
 def test_installs_whole(way, tmp_path):
+    if way == "git" and not shutil.which("git"):
+        pytest.skip("needs git")
     source, target = tmp_path / "source", tmp_path / "target"
     for folder in ("validator", "grammar"):
         shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__"))

@@ -8,6 +8,8 @@ import sys
 import pytest
 from daily_support import LOOP, ORIGINAL, PIPELINED, ROOT, STALE, write_pair
 
+pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+
 pytest.importorskip("pre_commit")
 SHIPPED = ("pyproject.toml", "README.md", ".pre-commit-hooks.yaml", "validator", "grammar")
 

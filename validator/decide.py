@@ -83,7 +83,11 @@ class Decision:
         """Each of these three returns whether it has found a proof or a witness."""
         if self._blocks and (self._prove_blocks() or self._search_once(self.hunter.few_trips)):
             return True
-        if self._prove_flow(0) or self._search_once(self.hunter.few_trips):
+        if self._prove_flow(0) or (
+            self._attempts[-1][0].saw_settling_loop and self._prove_flow(0, settling=True)
+        ):
+            return True
+        if self._search_once(self.hunter.few_trips):
             return True
         if not self.hunter.saw_every_loop and self._search_once(self._along_paths):
             return True
@@ -153,12 +157,13 @@ class Decision:
             unrolling,
         )
 
-    def _prove_flow(self, level: int, unrolling: bool = False) -> bool:
+    def _prove_flow(self, level: int, unrolling: bool = False, settling: bool = False) -> bool:
         """Whether the attempt settles the pair, as a rule by proving it."""
         from validator.search.stepping import EXIT, Stuck
 
         self.prover.used.clear()
         explorer = self._explorer(level, unrolling)
+        explorer.settling |= settling
 
         def look_for_a_witness(doubt: Stuck) -> None:
             """A glance at first, and a full look if the proof still drags on."""

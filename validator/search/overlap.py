@@ -53,9 +53,10 @@ class Overlap:
         self._series = {name: series for name in rehearsal.live if (series := rehearsal.kernel_series(name))}
         self.anchor = rehearsal.start
         # Some registers take their form only once the loop has written them, as a narrow counter does.
-        while settling and any(
-            _settles(series, stepper.level > 0) for series in self._anchor_series().values()
-        ):
+        while any(_settles(series, stepper.level > 0) for series in self._anchor_series().values()):
+            stepper.saw_settling_loop = True
+            if not (settling and stepper.settling):
+                break
             if self.anchor < rehearsal.start + rehearsal.period * rehearsal.peeled:
                 self.anchor += rehearsal.period
             elif may_peel:

@@ -62,7 +62,9 @@ class Stepper:
         self.original, self.pipelined = shapes
         self.on_doubt: Callable[[Stuck], None] = lambda doubt: None
         """Called when the proof starts to get costly. It may raise."""
-        self.saw_constant_loop = False
+        self.settling = level > 0
+        """Whether to peel a loop until its registers have settled, which costs a second guess."""
+        self.saw_constant_loop = self.saw_settling_loop = False
         self.counts: list[Term] = []
         """The variables that count a kernel's passes."""
 

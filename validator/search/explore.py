@@ -39,6 +39,10 @@ class _Peeling:
     failure: Stuck | None = None
 
 
+def _still_in(loop: NaturalLoop, goals: list[Goal]) -> Goal | None:
+    return next((goal for goal in goals if pipelined_at(goal).block in loop.blocks), None)
+
+
 class Explorer(Stepper):
     def __init__(
         self, proof: Proof, shapes: tuple[Shape, Shape], level: int, unrolling: bool = False
@@ -159,10 +163,10 @@ class Explorer(Stepper):
                 return [after for fork in forks for after in self._skip_or_match(fork, kernel, may_peel)]
             else:
                 break
-        if (exits := self._skipped(goal, kernel)) is not None:
-            return exits
-        staying = next(g for g in self.step(goal, ask=True) if pipelined_at(g).block in kernel.blocks)
-        raise failure or Stuck.because(staying, ENTRY, "the original is at a loop too")
+        stepped = self.step(goal, ask=True)
+        if staying := _still_in(kernel, stepped):
+            raise failure or Stuck.because(staying, ENTRY, "the original is at a loop too")
+        return stepped
 
     def _skip_or_match(self, goal: Goal, kernel: NaturalLoop, may_peel: bool) -> list[Goal]:
         exits = self._skipped(goal, kernel)
@@ -171,7 +175,7 @@ class Explorer(Stepper):
     def _skipped(self, goal: Goal, kernel: NaturalLoop) -> list[Goal] | None:
         """The exits, if the loop is sure to be left from its first block."""
         stepped = self.step(goal, ask=True)
-        return None if any(pipelined_at(after).block in kernel.blocks for after in stepped) else stepped
+        return None if _still_in(kernel, stepped) else stepped
 
     def _is_leaving(self, goal: Goal, loop: NaturalLoop) -> bool:
         """Whether the original has been in this loop since the last cut, and leaves at its next test."""

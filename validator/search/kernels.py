@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from validator.core.cutpoints import ORIGINAL, PIPELINED, Cut, Goal
+from validator.core.cutpoints import ORIGINAL, PIPELINED, Goal, Visit
 from validator.core.prover import Open
 from validator.core.terms import Term
 from validator.search import counters
@@ -16,7 +16,6 @@ from validator.search.stepping import ENTRY, STEP, Explore, Stepper, Stuck, has_
 class Kernel(NamedTuple):
     """A kernel's proof, for the report."""
 
-    cut: Cut
     mu: int
     delta: int
     loop: NaturalLoop
@@ -45,7 +44,9 @@ def prove_kernel(stepper: Stepper, guess: Overlap, explore: Explore) -> tuple[li
             with stepper.obliged(goal, STEP):
                 if short:
                     raise Open(
-                        "the original runs on when the kernel does", goal.known, _going_on(stepper, goal)
+                        "the original runs on when the kernel does",
+                        goal.known,
+                        _going_on(stepper, ORIGINAL, original_at(goal)),
                     )
                 proof.fold(goal, cut, stride, guess.binding(goal, stride, stepper.terms.plus(guess.count, 1)))
             break
@@ -57,21 +58,19 @@ def prove_kernel(stepper: Stepper, guess: Overlap, explore: Explore) -> tuple[li
     with stepper.obliged(entry, ENTRY):
         proof.fold(entry, cut, guess.anchor, guess.binding(entry, guess.anchor, zero))
     prolog = tuple(visit.block for visit in entry.paths[PIPELINED][:-1])
-    return left, Kernel(cut, guess.mu, guess.rehearsal.delta, guess.loop, guess.kernel, prolog)
+    return left, Kernel(guess.mu, guess.rehearsal.delta, guess.loop, guess.kernel, prolog)
 
 
-def _going_on(stepper: Stepper, goal: Goal) -> Term:
-    visit = original_at(goal)
-    return stepper.proof.test(visit, stepper.original.staying_way(visit.block) or 0)
+def _going_on(stepper: Stepper, side: int, visit: Visit) -> Term:
+    """The bit that says that a block that has run stays in its loop."""
+    return stepper.proof.test(visit, stepper.shapes[side].staying_way(visit.block) or 0)
 
 
 def _bounds(stepper: Stepper, guess: Overlap, going_round: Goal) -> list[Term]:
     stepper.on_doubt(Stuck.because(going_round, STEP, "the original runs on when the kernel does"))
     prover, terms, count = stepper.prover, stepper.terms, guess.count
     tests = [
-        stepper.proof.test(visit, stepper.pipelined.staying_way(visit.block) or 0)
-        for visit in going_round.paths[PIPELINED]
-        if visit.condition
+        _going_on(stepper, PIPELINED, visit) for visit in going_round.paths[PIPELINED] if visit.condition
     ]
     facts = counters.candidates(prover, count, tests, count.serial)
     facts = counters.true_of(prover, guess.goal.known, facts, {count: terms.const(0, count.width)})

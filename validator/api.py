@@ -1,4 +1,4 @@
-"""The library's calls. They print nothing, keep nothing, and report bad input as a verdict."""
+"""The library's main call. It prints nothing, keeps nothing, and reports bad input as a verdict."""
 
 from __future__ import annotations
 
@@ -13,12 +13,9 @@ from validator.decide.combine import for_every_build, with_assumed, without_proo
 from validator.decide.result import Result, failed
 from validator.frontends.deadline import within
 from validator.frontends.formats import Given, load, names_of, read
-from validator.frontends.options import Listed, declarations, make_reading
+from validator.frontends.options import Listed, make_reading
 from validator.frontends.problem import Unchanged
-from validator.frontends.rtl import parse
-from validator.ir import Declarations, InputError, Loop, Pipeline, Program, Source, Statement
-from validator.ir.link import link
-from validator.ir.program import reads, walk, writes
+from validator.ir import InputError, Program
 from validator.limits import DEFAULT_TIMEOUT, LONGEST_TIMEOUT
 
 if TYPE_CHECKING:
@@ -103,57 +100,3 @@ def validate(
     except InputError as error:
         return failed(error, *names)
     return result
-
-
-def validate_schedule(
-    body: str | Sequence[Statement],
-    prolog: str | Sequence[Statement],
-    steady: str | Sequence[Statement],
-    epilog: str | Sequence[Statement],
-    mu: int,
-    delta: int,
-    theta: Listed | None = None,
-    *,
-    index: str = "i",
-    bound: str | int = "n",
-    assume: str | Iterable[str] = (),
-    noalias: Listed = (),
-    timeout: float = DEFAULT_TIMEOUT,
-    explain: bool = False,
-    diagnose: bool = True,
-) -> Result:
-    """Validate B, P, S, E, μ, δ and θ as a scheduler has them, each part as RTL text or as IR.
-
-    B is the body of `loop index < bound`, which also runs what the pipeline leaves over.
-    """
-    try:
-        parts = {"B": body, "P": prolog, "S": steady, "E": epilog}
-        b, p, s, e = (_statements(part, f"<{name}>") for name, part in parts.items())
-        observed = declarations((), (), theta).out
-    except InputError as error:
-        return failed(error, "<original>", "<pipelined>")
-    loop = Loop(index, bound, b)
-    block = Pipeline(index, bound, mu, delta, p, s, e)
-    named = {name for each in walk([block, loop]) for name in (*reads(each), *writes(each))}
-    pair = Program([loop], widths=dict.fromkeys(set(observed or ()) - named, 64)), Program([block, loop])
-    return validate(
-        *pair,
-        assume=assume,
-        noalias=noalias,
-        out=observed,
-        timeout=timeout,
-        explain=explain,
-        diagnose=diagnose,
-    )
-
-
-def _statements(part: str | Sequence[Statement], name: str) -> Sequence[Statement]:
-    if not isinstance(part, str):
-        return part
-    if all(not line.partition("#")[0].strip() for line in part.splitlines()):
-        return []
-    program = parse(Source.of(part, name))
-    if program.declarations != Declarations() or program.widths:
-        raise program.source.error("a part of a schedule holds only statements; declare with the keywords", 1)
-    link(program, program)  # while an error can still point into the part
-    return program.body

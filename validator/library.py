@@ -1,6 +1,6 @@
 """The public names, which the package hands out when one is first asked for."""
 
-from validator.api import validate, validate_schedule
+from validator.api import validate
 from validator.batch.pairs import find_pairs
 from validator.batch.runs import validate_all
 from validator.decide.findings import Blame, Counterexample, Place, Precondition, SourceLine
@@ -8,6 +8,7 @@ from validator.decide.result import Condition, LoopProof, Result, Verdict
 from validator.frontends.rtl import parse, show
 from validator.ir import InputError, Source
 from validator.kernels import validate_triton, validate_triton_log
+from validator.schedules import validate_schedule
 
 __all__ = [
     "Blame",

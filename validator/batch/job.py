@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-import traceback
+import sys
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -34,7 +34,7 @@ def run_job(job: Job) -> Result:
 
 def crashed(job: Job, error: BaseException) -> Result:
     if os.environ.get("VALIDATE_TRACEBACK"):
-        traceback.print_exception(error)
+        sys.__excepthook__(type(error), error, error.__traceback__)
     names = names_of(job.original, job.pipelined)
     cause = f"internal error, so no verdict: {type(error).__name__}: {error}"
     return replace(failed(InputError(cause, names[1]), *names), internal=True)

@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from validator.batch.includes import differ_in_code, included_parts
 from validator.batch.patterns import Pattern, matches_any
 from validator.frontends.formats import FORMATS
 from validator.frontends.suffixes import ancestors
@@ -70,6 +69,8 @@ class Pairing(NamedTuple):
 
     def _settled(self, pairs: list[tuple[str, str]], lone: dict[str, str], advice: str) -> Found:
         """`lone` has what to say of each file if it is in no pair."""
+        from validator.batch.includes import differ_in_code, included_parts
+
         paired = {name for pair in pairs for name in pair}
         parts = included_parts(list(filter(self.keeps, lone)))
         found: Found = [

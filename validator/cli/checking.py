@@ -8,7 +8,6 @@ import os
 import sys
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, chdir, closing, nullcontext, suppress
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from validator import api
@@ -92,6 +91,8 @@ class Checking:
 
     def _read_index(self, cleanup: ExitStack) -> None:
         """A hook has the same options for every commit, so they need not apply to this one."""
+        from tempfile import TemporaryDirectory
+
         from validator.batch.staged import Staged
 
         args = self.args

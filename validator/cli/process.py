@@ -11,7 +11,6 @@ import signal
 import sys
 import threading
 import time
-import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -67,7 +66,7 @@ def _status(name: str, run: Run, argv: Sequence[str] | None) -> int:
         with suppress(InputError, BrokenPipeError):
             print(f"{name}: internal error, so no verdict: {type(error).__name__}: {error}", file=sys.stderr)
             if os.environ.get("VALIDATE_TRACEBACK"):
-                traceback.print_exc()
+                sys.__excepthook__(type(error), error, error.__traceback__)
         return INTERNAL_ERROR
 
 

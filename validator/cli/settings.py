@@ -13,7 +13,7 @@ from validator.batch.pairs import Pairing, has_format
 from validator.batch.patterns import Pattern, whole_path
 from validator.frontends.options import declarations
 from validator.ir import InputError, Source
-from validator.ir.widths import suggestion
+from validator.ir.source import suggestion
 
 TABLE = "pipeline-validator"
 _HAS_TABLE = re.compile(rb"(?:^|\r)[^#=\r\n]*" + TABLE.encode() + rb"[\"']?[ \t]*[].=]", re.MULTILINE)

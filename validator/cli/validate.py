@@ -6,6 +6,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 
 from validator.cli.process import add_version, guarded
 from validator.limits import DEFAULT_TIMEOUT, LONGEST_TIMEOUT
@@ -23,6 +24,7 @@ def _parser() -> argparse.ArgumentParser:
         description="Prove a pipelined loop equal to its original, or show an input on which it is not.",
         epilog="Exit status: 0 valid, 1 invalid, 2 error, 3 unknown, 70 internal error.",
         allow_abbrev=False,
+        formatter_class=partial(argparse.HelpFormatter, width=100),  # asking the terminal is a slow import
     )
     add_version(parser)
     add = parser.add_argument
@@ -68,6 +70,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--arch", help="the architecture, if it is not to be detected")
     add("-I", dest="include", action="append", metavar="DIR", help="a folder for #include")
     add("-D", dest="define", action="append", metavar="NAME[=VALUE]", help="a preprocessor macro")
+    parser.formatter_class = argparse.HelpFormatter
     return parser
 
 

@@ -9,7 +9,6 @@ from types import ModuleType
 from validator.frontends.problem import Problem, Reading, Unit
 from validator.frontends.rtl import parse
 from validator.ir import InputError, Program, Source
-from validator.ir.link import believe
 
 FORMATS = {".rtl": "rtl", ".mir": "mir", ".mlir": "mlir", ".s": "asm"}
 Given = Program | Source | str | os.PathLike[str]
@@ -62,5 +61,7 @@ def read(first: Program | Source, second: Program | Source, reading: Reading) ->
     if kind != "rtl":
         units: list[Unit] = front_end(kind).read(first, second, reading)
         return units
+    from validator.ir.link import believe
+
     programs = [given if isinstance(given, Program) else parse(given) for given in (first, second)]
     return [Problem(*believe(programs[0], programs[1], reading.declarations))]

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from validator.frontends.promises import Promises
 from validator.ir import Declarations, Program
-from validator.ir.link import Pair, link
 
 if TYPE_CHECKING:
     from validator.frontends.isa.bits import Decode
     from validator.ir.interpreter import Input
+    from validator.ir.link import Pair
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -116,6 +116,8 @@ class Problem:
     @cached_property
     def pair(self) -> Pair:
         """Raises `InputError`."""
+        from validator.ir.link import link
+
         return link(self.original, self.pipelined)
 
     @property

@@ -13,9 +13,9 @@ from validator.ir.analysis.shape import Shape
 from validator.ir.cells import Cell, cell_named, register_in
 from validator.ir.cfg import Cfg, lower, lower_assumptions
 from validator.ir.program import Declarations, Program, expression_registers, reads, walk, writes
-from validator.ir.source import InputError
+from validator.ir.source import InputError, suggestion
 from validator.ir.straighten import straighten
-from validator.ir.widths import Widths, check_nesting, suggestion
+from validator.ir.widths import Widths, check_nesting
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -61,3 +61,11 @@ class Source:
         if text and not at:
             at = len(text) - len(text.lstrip()) + 1
         return InputError(cause, self.name, line, at, text)
+
+
+def suggestion(word: str, choices: list[str]) -> str:
+    import difflib  # only errors need it
+
+    near = [choice for choice in choices if choice.lower() == word.lower()]
+    near = near or difflib.get_close_matches(word, choices[:1000], 1)
+    return f"; did you mean `{near[0]}`?" if near else ""

@@ -29,7 +29,7 @@ from validator.ir.program import (
     Store,
     expression_registers,
 )
-from validator.ir.source import InputError, Source
+from validator.ir.source import InputError, Source, suggestion
 from validator.limits import MAX_NESTING, MAX_STAGES, MAX_UNROLLED, MAX_WIDTH
 
 _Place = tuple[Source, int]
@@ -332,14 +332,6 @@ def shared_width(operands: Sequence[Operand | Cond], known: dict[str, int]) -> i
 def literal_width(op: Op) -> int:
     """The width of a literal in an instruction that resizes."""
     return max(op.width, 64) if op.opcode == "trunc" else op.width
-
-
-def suggestion(word: str, choices: list[str]) -> str:
-    import difflib  # only errors need it
-
-    near = [choice for choice in choices if choice.lower() == word.lower()]
-    near = near or difflib.get_close_matches(word, choices[:1000], 1)
-    return f"; did you mean `{near[0]}`?" if near else ""
 
 
 def _check_literal(literal: object, width: int, place: _Place) -> None:

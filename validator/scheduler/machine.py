@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from validator.ir import InputError, Instruction, Load, Op, Opaque, Source
 from validator.ir.operations import OPERATIONS
-from validator.ir.widths import suggestion
+from validator.ir.source import suggestion
 from validator.limits import MAX_MACHINE_NUMBER
 
 _BUNDLED = Path(__file__).with_name("machines")

@@ -11,7 +11,7 @@ from validator.ir import Branch, Goto, InputError, Instruction, Program, Source,
 from validator.ir.analysis.affine import Affine
 from validator.ir.link import link
 from validator.ir.program import expression_registers, walk, writes
-from validator.ir.widths import suggestion
+from validator.ir.source import suggestion
 from validator.limits import MAX_SCHEDULED, MAX_STAGES, MAX_UNROLLED, SEARCH_SECONDS
 from validator.scheduler.codegen import generate
 from validator.scheduler.conversion import Straight, if_convert

@@ -15,7 +15,7 @@ from validator.frontends.asm.tables import DIFFERENT_DATA, Tables
 from validator.frontends.asm.target import Unsupported
 from validator.frontends.problem import Reading
 from validator.frontends.suffixes import heirs
-from validator.ir.widths import suggestion
+from validator.ir.source import suggestion
 
 Pairs = list[tuple[Function, Function | None]]
 _READ_BY_NAME = re.compile(

@@ -24,7 +24,7 @@ from validator.frontends.problem import Reading, Unchanged, Unit, Unreadable
 from validator.frontends.suffixes import heirs
 from validator.ir import Declarations, Program, Source
 from validator.ir.link import check_repeats
-from validator.ir.widths import suggestion
+from validator.ir.source import suggestion
 
 _NUMBERED_SECTIONS = ("constants", "jumpTable", "stack", "fixedStack")
 """The body names their entries by number, so if they differ not even a counterexample holds."""

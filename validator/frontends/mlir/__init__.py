@@ -16,7 +16,7 @@ from validator.frontends.problem import Problem, Reading, Unchanged, Unit, Unrea
 from validator.frontends.suffixes import heirs
 from validator.ir import Declarations, Program, Source
 from validator.ir.link import check_repeats
-from validator.ir.widths import suggestion
+from validator.ir.source import suggestion
 
 if TYPE_CHECKING:
     from validator.frontends.mlir.triton import Kernels

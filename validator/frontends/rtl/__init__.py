@@ -1,8 +1,7 @@
-"""The RTL language: text to IR and back. The parser is loaded when it is first needed, as lark is slow."""
+"""The RTL language: text to IR and back. The parser and the printer are loaded when first needed."""
 
 from __future__ import annotations
 
-from validator.frontends.rtl.printer import show
 from validator.ir import Declarations, Program, Source
 
 __all__ = ["parse", "parse_declarations", "show"]
@@ -20,3 +19,10 @@ def parse_declarations(text: str, source: Source, line: int = 1) -> Declarations
     from validator.frontends.rtl import parser
 
     return parser.parse_declarations(text, source, line)
+
+
+def show(program: Program) -> str:
+    """The program as RTL text."""
+    from validator.frontends.rtl import printer
+
+    return printer.show(program)

@@ -7,7 +7,7 @@ import re
 from lark import UnexpectedInput, UnexpectedToken
 
 from validator.ir import InputError, Source
-from validator.ir.widths import suggestion
+from validator.ir.source import suggestion
 
 _KEYWORDS = ["store", "goto", "if", "loop", "pipeline", "out", "noalias", "assume", "reg", "call"]
 _OPERATORS = ["OR_ELSE", "AND_ALSO", "OR", "XOR", "AND", "EQUALITY", "SHIFT", "ORDER", "DIVIDE"]

@@ -73,6 +73,7 @@ LATE = {
     "frontends.deadline": "concurrent.futures ctypes",
     "frontends.dumps": "tempfile triton triton.backends.compiler",
     "frontends.formats": "ir.link",
+    "frontends.grammars": "frontends.lalr_tables",
     "frontends.problem": "ir.link",
     "frontends.mlir": "frontends.mlir.triton",
     "frontends.mlir.triton": "frontends.mlir.triton.search",

@@ -194,10 +194,13 @@ def test_the_report_is_the_same_in_every_process_and_encoding():
 
 def test_a_small_proof_imports_nothing_heavy():
     code = "import sys; from validator.cli.validate import main; main(); print(*sys.modules)"
-    done = subprocess.run([COMMAND[0], "-c", code, *write_pair(".", "a")], capture_output=True, text=True)
+    for _ in range(2):  # the first run may have to build the parser's tables
+        done = subprocess.run([COMMAND[0], "-c", code, *write_pair(".", "a")], capture_output=True, text=True)
     modules = set(done.stdout.split())
-    assert {"valid:", "lark"} <= modules
+    assert "valid:" in modules
     assert not modules & {
+        "lark",
+        "shutil",
         "z3",
         "subprocess",
         "rich",

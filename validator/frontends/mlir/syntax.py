@@ -9,10 +9,9 @@ from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
-from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
-
 from validator.frontends.deadline import tick
 from validator.frontends.grammars import load_parser
+from validator.frontends.lalr import Parser, Token, Unexpected
 from validator.ir import Source
 from validator.limits import MAX_NESTING
 
@@ -114,8 +113,8 @@ def walk(statements: Sequence[Statement]) -> Iterator[Statement]:
 
 
 class _Misfit(Exception):
-    def __init__(self, line: int | None, cause: str) -> None:
-        self.line, self.cause = line or 0, cause
+    def __init__(self, line: int, cause: str) -> None:
+        self.line, self.cause = line, cause
 
 
 def _lines(children: Sequence[Any], number: int) -> list[tuple[int, list[Item]]]:
@@ -125,7 +124,7 @@ def _lines(children: Sequence[Any], number: int) -> list[tuple[int, list[Item]]]
     for child in children:
         if type(child) is Token:
             if child.type == "NEWLINE":
-                items, number = [], child.end_line or 0
+                items, number = [], child.line + child.count("\n")
                 continue
             atoms = _ATOM.findall(child)
             if atoms and not items:
@@ -207,7 +206,7 @@ def _is_region(lines: list[tuple[int, list[Item]]], opening_line: int) -> bool:
     return is_value(items[0]) or (_name_at(items) is not None and items[1:2] not in (["="], [","]))
 
 
-class _ToTree(Transformer[Token, tuple[Statement, ...]]):
+class _ToTree:
     def start(self, children: list[Any]) -> tuple[Statement, ...]:
         return _statements(_lines(children, 1))
 
@@ -225,7 +224,7 @@ class _ToTree(Transformer[Token, tuple[Statement, ...]]):
 
 
 @cache
-def _parser() -> Lark:
+def _parser() -> Parser:
     return load_parser("mlir", _ToTree())
 
 
@@ -233,12 +232,13 @@ def parse(source: Source) -> File:
     """Raises `InputError`."""
     try:
         found: Any = _parser().parse(source.text)
-    except (UnexpectedToken, UnexpectedCharacters) as error:
-        if isinstance(error, UnexpectedToken) and error.token.type == "$END":
+    except Unexpected as error:
+        if not error.found:
             raise source.error("the file ends inside a bracket that is not closed", error.line) from None
-        character = source.text[error.pos_in_stream or 0]
         cause = (
-            "this string has no closing quote" if character == '"' else f"`{character}` closes nothing here"
+            "this string has no closing quote"
+            if error.found == '"'
+            else f"`{error.found}` closes nothing here"
         )
         raise source.error(cause, error.line, error.column) from None
     except _Misfit as error:

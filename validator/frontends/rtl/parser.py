@@ -7,10 +7,8 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from lark import Lark, Token, Transformer, UnexpectedInput
-
-from validator.frontends.deadline import tick
 from validator.frontends.grammars import load_parser
+from validator.frontends.lalr import Parser, Token, Unexpected
 from validator.frontends.rtl.syntax_errors import explain
 from validator.ir import (
     Address,
@@ -126,7 +124,7 @@ def _statements(body: list[Any]) -> list[Statement]:
     return body
 
 
-class _ToIR(Transformer[Token, Any]):
+class _ToIR:
     """One method for each rule of the grammar. It keeps no state, so threads can share it."""
 
     def start(self, items: list[Any]) -> Any:
@@ -134,10 +132,6 @@ class _ToIR(Transformer[Token, Any]):
 
     def body(self, items: list[Any]) -> list[Any]:
         return items
-
-    def _NL(self, token: Token) -> Token:
-        tick()
-        return token
 
     def copy(self, items: list[Token]) -> Op:
         return Op(items[0][:-1].rstrip(), "copy", _operands(items[1:], False), 64, False, _line(items[0]))
@@ -249,15 +243,15 @@ class _ToIR(Transformer[Token, Any]):
 
 
 @cache
-def _parser() -> Lark:
-    return load_parser("rtl", _ToIR(), maybe_placeholders=False)
+def _parser() -> Parser:
+    return load_parser("rtl", _ToIR())
 
 
 def _program(text: str, source: Source, lines_before: int = 0) -> Program:
     try:
         items = _parser().parse("\n" * lines_before + text + "\n")
         return _assemble(items, source)
-    except UnexpectedInput as error:
+    except Unexpected as error:
         raise explain(error, Source(source.name, "\n" * lines_before + text)) from None
     except _Misfit as error:
         raise source.error(error.cause, _line(error.token), error.token.value) from None

@@ -1,11 +1,10 @@
-"""Lark's syntax errors, in the user's terms."""
+"""The parser's syntax errors, in the user's terms."""
 
 from __future__ import annotations
 
 import re
 
-from lark import UnexpectedInput, UnexpectedToken
-
+from validator.frontends.lalr import Unexpected
 from validator.ir import InputError, Source
 from validator.ir.source import suggestion
 
@@ -31,8 +30,8 @@ _HINTS = [
 ]
 
 
-def explain(error: UnexpectedInput, source: Source) -> InputError:
-    if isinstance(error, UnexpectedToken) and error.token.type == "$END":
+def explain(error: Unexpected, source: Source) -> InputError:
+    if not error.found:
         return source.error(
             "the file ends inside a block: a `}` is missing", source.text.rstrip().count("\n") + 1
         )
@@ -48,6 +47,6 @@ def explain(error: UnexpectedInput, source: Source) -> InputError:
     for pattern, hint in _HINTS:
         if re.search(pattern, line.partition("#")[0], re.IGNORECASE):
             return source.error(f"unexpected {found}; {hint}", error.line, error.column)
-    allowed = getattr(error, "expected", None) or getattr(error, "allowed", None) or ()
+    allowed = error.expected
     wanted = ["a statement"] if "STORE" in allowed else sorted({_WORDS[t] for t in allowed if t in _WORDS})
     return source.error(f"unexpected {found}; expected {' or '.join(wanted)}", error.line, error.column)

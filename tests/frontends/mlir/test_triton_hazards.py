@@ -50,19 +50,11 @@ def verdicts(original, *bodies, target="cuda:90"):
 LOAD = "%v = tt.load %from : POINTERS"
 COPY = """%b = ttg.local_alloc : () -> BUFFER
 %early = ttg.async_commit_group
-%t = ttg.async_copy_global_to_local %from, %b {contiguity = 4 : i32} : POINTERS -> BUFFER
+%t = ttg.async_copy_global_to_local %from, %b : POINTERS -> BUFFER
 %late = ttg.async_commit_group tokens %t
 %w = ttg.async_wait %late {num = 0 : i32}
 %v = ttg.local_load %b : BUFFER -> TILE
 ttg.local_dealloc %b : BUFFER"""
-
-
-def test_a_copy_is_no_wider_than_the_layout_of_the_load():
-    other = TYPES["POINTERS"].replace("#blocked", "#other")
-    turned = f"%turned = ttg.convert_layout %from : POINTERS -> {other}\n"
-    turned += COPY.replace("%from", "%turned").replace("POINTERS", other)
-    wrong = COPY.replace("= 4", "= 8"), COPY.replace("= 4", "= 3"), turned
-    assert verdicts(LOAD, COPY, *wrong) == ["valid", "unknown", "unknown", "unknown"]
 
 
 def test_the_tokens_of_a_wait_count_on_amd():
@@ -91,6 +83,58 @@ def test_two_undefined_values_need_not_be_equal(make):
     use = "%same = arith.cmpi eq, %p, %q : i32\n%l = tt.load %from : POINTERS\n"
     use += "%v = arith.select %same, %l, %zero : TILE"
     assert verdicts(LOAD, start + LOAD, start + use) == ["valid", "unknown"]
+
+
+def kept_if(bit):
+    return f"%l = tt.load %from : POINTERS\n%v = arith.select {bit}, %l, %zero : TILE"
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        "%p = ub.poison : i32\n",
+        "%p = arith.shli %n, %n : i32\n",
+        "%p = arith.addi %n, %n overflow<nsw> : i32\n",
+        "%u = ub.poison : i32\n%t = tt.splat %u : i32 -> tensor<1xi32>\n%p = tt.unsplat %t : tensor<1xi32>\n",
+    ],
+)
+def test_poison_spreads(make):
+    make += "%true = arith.constant true\n%same = arith.cmpi eq, %p, %p : i32\n"
+    unchosen = make + "%bit = arith.select %true, %true, %same : i1\n" + kept_if("%bit")
+    branch = make + "scf.if %same {\n%k = arith.divsi %c0, %c1 : i32\n}\n" + LOAD
+    assert verdicts(LOAD, unchosen, make + kept_if("%same"), branch) == ["valid", "unknown", "unknown"]
+
+
+def test_the_poison_of_the_original_may_be_stored():
+    body = "%p = arith.shli %c1, %n : i32\n%bit = arith.cmpi eq, %p, %n : i32\n" + kept_if("%bit")
+    assert verdicts(body, "%k = arith.addi %n, %n : i32\n" + body) == ["valid"]
+
+
+MASKED_OFF = "%false = arith.constant false\n%at = tt.int_to_ptr %wide : i64 -> !tt.ptr<i32>\n"
+MASKED_OFF = (
+    "%wide = arith.extsi %n : i32 to i64\n" + MASKED_OFF + "%p = tt.load %at, %false : !tt.ptr<i32>\n"
+)
+
+
+@pytest.mark.parametrize("original", [LOAD, MASKED_OFF + LOAD])
+def test_two_masked_off_values_need_not_be_equal(original):
+    start = MASKED_OFF + "%q = tt.load %at, %false : !tt.ptr<i32>\n%same = arith.cmpi eq, %p, %q : i32\n"
+    assert verdicts(original, start + LOAD, start + kept_if("%same")) == ["valid", "unknown"]
+
+
+def test_a_masked_off_value_may_change_from_trip_to_trip():
+    loop = """%c2 = arith.constant 2 : i32
+%r = scf.for %i = %c0 to %c2 step %c1 iter_args(%last = %c0) -> (i32) : i32 {
+%q = tt.load %at, %false : !tt.ptr<i32>
+%gap = arith.subi %q, %last : i32
+scf.yield %gap : i32
+}
+%same = arith.cmpi eq, %r, %c0 : i32
+"""
+    assert verdicts(LOAD, MASKED_OFF + loop + LOAD, MASKED_OFF + loop + kept_if("%same")) == [
+        "valid",
+        "unknown",
+    ]
 
 
 def test_a_buffer_past_its_last_use_may_be_given_away():

@@ -10,7 +10,7 @@ from validator.frontends.mlir.modules import Function, Module, located
 from validator.frontends.mlir.syntax import Unmodelled
 from validator.frontends.mlir.triton.lifter import GRID, Lifter
 from validator.frontends.mlir.triton.nodes import Kernel, every, read_kernel
-from validator.frontends.mlir.triton.promises import check_promises
+from validator.frontends.mlir.triton.promises import Claims
 from validator.frontends.mlir.values import Code
 from validator.frontends.problem import Problem, Refutation
 from validator.ir import Assumption, Cond, Declarations
@@ -30,20 +30,17 @@ class Kernels:
         self._kernels = [read_kernel(*side) for side in sides]
         self.lifted: list[Lifted] = []
         original, widths = self._kernels[0], dict[str, int]()
-        padded = {
-            str(node.types[0]._replace(element=node.types[0].element[len("!tt.ptr<") : -1]))
-            for node in every(original.body)
-            if node.name == "tt.load" and node.operands[2:] and node.types
-        }
+        claims = Claims(original, self._kernels[-1], [self._modules[0].source, self._modules[-1].source])
+        conventions = claims.conventions()
         for (module, function), kernel in zip(sides, self._kernels, strict=True):
             like = self.lifted[0] if self.lifted else None
             with located(module.source, function.statement.line):
                 if kernel.inputs != original.inputs:
                     raise Unmodelled("a change in the types of the arguments")
                 code = Code(widths, like is None and len(sides) > 1, False, set(), set())
-                self.lifted.append(Lifter(module, kernel, code, padded).lift(like))
-            if like:
-                check_promises(original, kernel, module.source)
+                self.lifted.append(Lifter(module, kernel, code, conventions).lift(like))
+        if sides[1:]:
+            claims.check()
 
     def completed(self, problem: Problem) -> Problem:
         """With what every launch keeps to, and with runs on true tensors in place of those of the IR."""

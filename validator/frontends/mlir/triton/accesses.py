@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from validator.frontends.isa.bits import Bits
@@ -38,6 +39,16 @@ class Place(NamedTuple):
             contents = code.uninterpreted(f"gathered {self.kind}", 64, self.shape, contents)
         return tiles.named(code, self.kind, contents)
 
+    def unpadded(self, code: Code, loaded: Tile, mask: Tile, strict: bool) -> Tile:
+        """With nothing defined in the false lanes, in a way that the other kernel's load can match.
+
+        Unless `strict`, nothing in the original says what those lanes hold, and zeros serve as well.
+        """
+        nothing = tiles.undefined(code, self.kind, "masked", self.base, self.shape)
+        if self.kind.size == 1:  # two loads from one address must not cancel out
+            nothing = replace(nothing, poison=code.literal(1, 1))
+        return tiles.select(code, mask if strict else _guard(code, mask), loaded, nothing)
+
     def store(self, code: Code, tile: Tile) -> None:
         if str(tile.type) != str(self.kind):
             raise Malformed(f"`{tile.type}` is stored where `{self.kind}` belongs")
@@ -59,15 +70,13 @@ def place(code: Code, pointers: Tile, mask: Tile | None) -> Place:
     return Place(kind, pointers.scalar, shape, guard)
 
 
-def filled(code: Code, loaded: Tile, mask: Tile | None, other: Tile | None, strict: bool) -> Tile:
-    """With `other` in the false lanes, or else nothing defined.
+def padded(code: Code, loaded: Tile, mask: Tile, other: Tile) -> Tile:
+    """With `other` in the false lanes."""
+    with_zeros = tiles.select(code, _guard(code, mask), loaded, tiles.zeros(code, loaded.type))
+    if other.is_uniform and other.scalar.value == 0:
+        return with_zeros
+    return tiles.select(code, mask, with_zeros, other)
 
-    Unless `strict`, nothing in the original says what those lanes hold, and zeros serve as well as any value.
-    """
-    if mask is None:
-        return loaded
-    guard, nothing = Tile(mask.type, mask.scalar, code.literal(0)), tiles.zeros(code, loaded.type)
-    if other is None:
-        return tiles.select(code, mask if strict else guard, loaded, tiles.undefined(code, loaded.type))
-    padded = tiles.select(code, guard, loaded, nothing)
-    return padded if other.is_uniform and other.scalar.value == 0 else tiles.select(code, mask, padded, other)
+
+def _guard(code: Code, mask: Tile) -> Tile:
+    return Tile(mask.type, mask.scalar, code.literal(0))

@@ -4,45 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TypeAlias
+from functools import partial
 
-from validator.frontends.deadline import tick
 from validator.frontends.isa.bits import Bits
 from validator.frontends.mlir.lifter import Lifted
-from validator.frontends.mlir.modules import Module, Remarks, placed
-from validator.frontends.mlir.scope import Scope
+from validator.frontends.mlir.modules import Module, Remarks
 from validator.frontends.mlir.syntax import Malformed, Unmodelled
 from validator.frontends.mlir.triton import accesses, tiles
-from validator.frontends.mlir.triton.nodes import TOKEN, Block, Kernel, Node, TileType, every
-from validator.frontends.mlir.triton.shared import Shared, View
+from validator.frontends.mlir.triton.control import COMMITTED, NONE, UNCOMMITTED, Value, Walker, outline
+from validator.frontends.mlir.triton.nodes import TOKEN, Kernel, Node, TileType, every
+from validator.frontends.mlir.triton.promises import Conventions
+from validator.frontends.mlir.triton.shared import View
 from validator.frontends.mlir.triton.tiles import Tile
 from validator.frontends.mlir.types import MemrefType, Numeric
 from validator.frontends.mlir.values import Code, Data, Lane, Memref
 from validator.frontends.passes.tidy import tidy
-from validator.ir import Branch, Call, Cond, Goto, Label, Statement
+from validator.ir import Call
 
-Value: TypeAlias = Tile | View
 GRID = tuple(f"%{name}_{axis}" for name in ("program_id", "num_programs") for axis in "xyz")
 _EVENTS = ("tt.atomic_rmw", "tt.atomic_cas", "tt.print", "tt.assert", "gpu.barrier", "ttg.barrier")
 _CACHING = ("cacheModifier", "evictionPolicy", "cache", "evict", "cachePolicy")
-_NONE, _COMMITTED, _UNCOMMITTED = range(3)
-"""Which copies may be in flight."""
-
-
-def _fields(value: Value) -> list[Bits]:
-    if isinstance(value, Tile):
-        return [value.scalar, value.lanes]
-    return [value.index] if value.index else []
-
-
-def _with_fields(value: Value, fields: Sequence[Bits]) -> Value:
-    if isinstance(value, Tile):
-        return replace(value, scalar=fields[0], lanes=fields[1], quotient_of=None)
-    return replace(value, index=fields[0] if fields else None)
-
-
-def _outline(value: Value) -> object:
-    return str(value.type) if isinstance(value, Tile) else (value.ring, value.index is None, value.steps)
 
 
 def _described(node: Node) -> str:
@@ -50,23 +31,14 @@ def _described(node: Node) -> str:
     return f"`{node.name}`" + (f" of `{node.types[0]}`" if node.types and not node.blocks else "")
 
 
-def _state(values: Sequence[Value]) -> list[object]:
-    return [([bits.value for bits in _fields(each)], getattr(each, "issued", None)) for each in values]
-
-
-class Lifter:
-    def __init__(self, module: Module, kernel: Kernel, code: Code, padded: set[str]) -> None:
-        """`padded` has the types that the original loads with an `other`."""
-        self.module, self.kernel, self.code, self.padded = module, kernel, code, padded
-        self.shared = Shared(code, kernel)
-        self.scope = Scope[Value]()
+class Lifter(Walker):
+    def __init__(self, module: Module, kernel: Kernel, code: Code, conventions: Conventions) -> None:
+        super().__init__(module, kernel, code)
+        self.conventions = conventions
         self.grid: dict[str, Tile] = {}
         self.annotations = Remarks()
-        self.region: Block = kernel.body
-        self.flying = _NONE
-        self.dots = 0
-        """How many asynchronous dots were issued in this region, for certain, up to here."""
         self.token = tiles.zeros(code, TileType(TOKEN, 1))
+        self._numbers = {node: number for number, node in enumerate(every(kernel.body))}
 
     def lift(self, like: Lifted | None) -> Lifted:
         code, own = self.code, [*self.kernel.body.arguments, *GRID]
@@ -86,44 +58,15 @@ class Lifter:
         code.body = tidy(code.body, ())
         return Lifted(code, declarable, own, {}, ([], []), {}, self.kernel.remarks, self.annotations)
 
-    def run(self, block: Block, arguments: Sequence[Value], terminator: str) -> list[Value]:
-        known, outer, results = len(self.scope), (self.region, self.dots), []
-        self.region = block
-        self.scope.define(block.arguments, arguments)
-        for node in block.nodes:
-            tick()
-            self.code.line = node.line
-            try:
-                operands = [self.scope.value(name) for name in node.operands]
-                if node.name == terminator and node is block.nodes[-1]:
-                    results = operands
-                else:
-                    self.shared.before(node)
-                    self.scope.define(node.results, self.operate(node, operands))
-                    self.shared.after(node)
-            except (Malformed, Unmodelled) as error:
-                raise placed(error, self.module.source, node.line) from None
-        self.shared.leave(block)
-        self.scope.keep_first(known)
-        self.region, self.dots = outer
+    def operate(self, node: Node, operands: list[Value]) -> Sequence[Value]:
+        results = self._meaning(node, operands)
+        if hints := self.conventions.hints_of(node):
+            return [
+                tiles.hinted(self.code, hints, each) if isinstance(each, Tile) else each for each in results
+            ]
         return results
 
-    def tile(self, operands: Sequence[Value], position: int) -> Tile:
-        if position >= len(operands) or not isinstance(value := operands[position], Tile):
-            raise Malformed(f"operand {position + 1} must be a number or a tensor")
-        if value.issued is not None:
-            self.code.require(self.code.literal(0, 1))
-        return replace(value, issued=None) if value.issued is not None else value
-
-    def optional(self, operands: Sequence[Value], position: int | None) -> Tile | None:
-        return None if position is None or position >= len(operands) else self.tile(operands, position)
-
-    def view(self, operands: Sequence[Value], position: int) -> View:
-        if position >= len(operands) or not isinstance(value := operands[position], View):
-            raise Malformed(f"operand {position + 1} must be a buffer in shared memory")
-        return value
-
-    def operate(self, node: Node, operands: list[Value]) -> Sequence[Value]:
+    def _meaning(self, node: Node, operands: list[Value]) -> Sequence[Value]:
         if node.name in _MEANINGS:
             meaning, understood = _MEANINGS[node.name]
             self._note_the_rest(node, understood)
@@ -133,6 +76,12 @@ class Lifter:
         if not tiles.is_pure(node):
             raise Unmodelled(f"the operation `{node.name}`")
         return self._compute(node, [self.tile(operands, n) for n in range(len(operands))])
+
+    def _exported(self, operands: Sequence[Value], position: int) -> Tile:
+        return tiles.exported(self.code, self.tile(operands, position))
+
+    def _optional(self, operands: Sequence[Value], position: int | None) -> Tile | None:
+        return None if position is None or position >= len(operands) else self._exported(operands, position)
 
     def _note_the_rest(self, node: Node, understood: Sequence[str]) -> None:
         """Another dialect's attribute must be in both files. One of the operation's own must be known."""
@@ -154,16 +103,17 @@ class Lifter:
                 return [tiles.splat(code, kinds[0], code.literal(bits, kinds[0].width))]
             if exact := tiles.exactly(code, node, given):
                 self._note_the_rest(node, node.words)
-                return [exact]
-        tiles.keep_faults(code, node, given)
+                return [tiles.tainted(exact, given)]
+        flagged = tiles.flagged_poison(code, node, given)
         captured: list[str] = []
         name = tiles.spelling(node, captured)
         given = given + [self.tile([self.scope.value(each)], 0) for each in captured]
-        return [tiles.opaque(code, name + " #" * n, kind, given) for n, kind in enumerate(kinds)]
+        results = [tiles.opaque(code, name + " #" * n, kind, given) for n, kind in enumerate(kinds)]
+        return [tiles.tainted(replace(each, poison=flagged), given) for each in results]
 
     def _event(self, node: Node, operands: list[Value]) -> list[Value]:
         code, kinds = self.code, node.result_types if node.results else []
-        given = [self.tile(operands, n) for n in range(len(operands))]
+        given = [self._exported(operands, n) for n in range(len(operands))]
         if any(each.is_pointer for each in kinds):
             raise Unmodelled(f"`{node.name}` on pointers")
         words = [Bits(code, code.temporary(width), width) for width in map(tiles.word_width, kinds)]
@@ -177,131 +127,8 @@ class Lifter:
         if self.flying:
             self.shared.require_sources_kept()
 
-    # Control
-
-    def _joined(self, name: str, known: Value, other: Value) -> Value:
-        """`known`, with a register for each part in which `other` differs."""
-        if _outline(known) != _outline(other):
-            raise Unmodelled(f"`{name}`, which may be one of two buffers or types,")
-        fields = [
-            ours
-            if ours.value == theirs.value
-            else self.code.named(f"{name}@{self.code.line}{mark}", ours.width)
-            for ours, theirs, mark in zip(_fields(known), _fields(other), ("", " lanes"), strict=False)
-        ]
-        if (
-            isinstance(known, Tile)
-            and isinstance(other, Tile)
-            and (known.issued, other.issued) != (None,) * 2
-        ):
-            known = replace(known, issued=self.dots)
-        return _with_fields(known, fields)
-
-    def _join(self, names: Sequence[str], known: Sequence[Value], other: Sequence[Value]) -> list[Value]:
-        if not len(names) == len(known) == len(other):
-            raise Malformed(f"{len(other)} values are passed where {len(names)} are expected")
-        return [self._joined(*each) for each in zip(names, known, other, strict=True)]
-
-    def _move(self, targets: Sequence[Value], sources: Sequence[Value]) -> None:
-        pairs = [
-            (register, bits.held())
-            for target, source in zip(targets, sources, strict=True)
-            for register, bits in zip(_fields(target), _fields(source), strict=True)
-            if register.value != bits.value
-        ]
-        for register, bits in pairs:
-            self.code.assign(register, bits)
-
-    def _for(self, node: Node, operands: list[Value]) -> list[Value]:
-        code, bounds = self.code, [self.tile(operands, n) for n in range(3)]
-        kind, (start, end, step) = bounds[0].type, [each.scalar for each in bounds]
-        if any(each.type != kind for each in bounds) or kind.shape or kind.element[0] != "i":
-            raise Malformed("a loop counts with integers of one type")
-        if len(node.blocks) != 1 or not node.blocks[0].arguments:
-            raise Malformed("the loop has no induction variable")
-        counter, *names = node.blocks[0].arguments
-        index = code.named(f"{counter}@{node.line}", kind.width)
-        code.require(step.test("sgt", 0))
-        code.assign(index, start)
-
-        def once(carried: list[Value], done: str) -> list[Value]:
-            code.body.append(Branch(Cond(">=", (index.value, bound)), done, node.line))
-            return self.run(node.blocks[0], [tiles.splat(code, kind, index), *carried], "scf.yield")
-
-        def advance() -> None:
-            if step.value != 1:
-                code.require(index.test("sle", (1 << kind.width - 1) - 1 - step))
-            code.assign(index, index + step)
-
-        bound = end.register()
-        return self._repeat(node, names, operands[3:], once, advance)
-
-    def _while(self, node: Node, operands: list[Value]) -> list[Value]:
-        if len(node.blocks) != 2:
-            raise Malformed("`scf.while` takes two regions")
-        (before, after), passed = node.blocks, list[Value]()
-        flying = _NONE
-
-        def once(carried: list[Value], done: str) -> list[Value]:
-            nonlocal flying
-            given = self.run(before, carried, "scf.condition")
-            condition, flying = self.tile(given, 0).scalar.register(), self.flying
-            passed[:] = [self._joined("", each, each) for each in given[1:]]
-            self.code.body.append(Branch(Cond("==", (condition, 0)), done, node.line))
-            return self.run(after, passed, "scf.yield")
-
-        self._repeat(node, before.arguments, operands, once, lambda: None)
-        self.flying = flying
-        return passed
-
-    def _repeat(
-        self,
-        node: Node,
-        names: Sequence[str],
-        first: list[Value],
-        once: Callable[[list[Value], str], list[Value]],
-        advance: Callable[[], None],
-    ) -> list[Value]:
-        """`once` lifts the test and the body. A part gets a register only once they are seen to change it."""
-        code, carried = self.code, first
-        top, done = Label(code.label("loop"), node.line), Label(code.label("end"), node.line)
-        while True:
-            flying, body = self.flying, list[Statement]()
-            with code.into(body):
-                given = once(carried, done.name)
-                code.line, self.flying = node.line, max(flying, self.flying)
-                wider = self._join(names, carried, given)
-                if _state(wider) == _state(carried) and flying == self.flying:
-                    self._move(carried, given)
-                    advance()
-                    break
-            carried = wider
-        self._move(carried, first)
-        code.body += [top, *body, Goto(top.name, node.line), done]
-        return carried
-
-    def _if(self, node: Node, operands: list[Value]) -> list[Value]:
-        code, condition, before = self.code, self.tile(operands, 0), self.flying
-        if str(condition.type) != "i1" or len(node.blocks) not in (1, 2):
-            raise Malformed("`scf.if` takes an `i1`, and one or two regions")
-        arms, after = [], _NONE
-        for block in [*node.blocks, Block((), ())][:2]:
-            self.flying, body = before, list[Statement]()
-            with code.into(body):
-                arms.append((body, self.run(block, (), "scf.yield")))
-            after = max(after, self.flying)
-        code.line, self.flying = node.line, after
-        results = self._join(node.results, arms[0][1], arms[1][1])
-        for body, given in arms:
-            with code.into(body):
-                self._move(results, given)
-        other, done = Label(code.label("else"), node.line), Label(code.label("end"), node.line)
-        code.body.append(Branch(Cond("==", (condition.scalar.register(), 0)), other.name, node.line))
-        code.body += [*arms[0][0], Goto(done.name, node.line), other, *arms[1][0], done]
-        return results
-
     def _assume(self, node: Node, operands: list[Value]) -> list[Value]:
-        self.code.require(self.tile(operands, 0).scalar)
+        self.code.require(self.defined(operands, 0).scalar)
         return []
 
     # Values
@@ -315,14 +142,15 @@ class Lifter:
         mask = self.tile(operands, 0)
         if len(operands) == 3 and isinstance(operands[1], View):
             a, b = operands[1], self.view(operands, 2)
-            if _outline(a) != _outline(b) or not (a.index and b.index) or str(mask.type) != "i1":
+            if outline(a) != outline(b) or not (a.index and b.index) or str(mask.type) != "i1":
                 raise Unmodelled("a choice between two rings")
-            return [replace(a, index=mask.scalar.select(a.index, b.index))]
+            return [replace(a, index=self.defined(operands, 0).scalar.select(a.index, b.index))]
         return [tiles.select(self.code, mask, self.tile(operands, 1), self.tile(operands, 2))]
 
     def _moved(self, node: Node, operands: list[Value]) -> list[Value]:
         how = node.name + node.attributes.get("axis", "") + node.attributes.get("order", "")
-        return [tiles.moved(self.code, how, node.result_types[0], self.tile(operands, 0))]
+        tile = self.tile(operands, 0)
+        return [tiles.tainted(tiles.moved(self.code, how, node.result_types[0], tile), [tile])]
 
     def _convert(self, node: Node, operands: list[Value]) -> list[Value]:
         if str((tile := self.tile(operands, 0)).type) != str(node.result_types[0]):
@@ -330,55 +158,65 @@ class Lifter:
         return [tile]
 
     def _add_pointer(self, node: Node, operands: list[Value]) -> list[Value]:
-        return [tiles.add_to_pointers(self.code, self.tile(operands, 0), self.tile(operands, 1))]
+        given = self.tile(operands, 0), self.tile(operands, 1)
+        return [tiles.tainted(tiles.add_to_pointers(self.code, *given), given)]
 
     def _to_pointer(self, node: Node, operands: list[Value]) -> list[Value]:
         if (tile := self.tile(operands, 0)).type.size > 1:
             raise Unmodelled("`tt.int_to_ptr` of a tensor")
-        return [tiles.splat(self.code, node.result_types[0], tile.scalar)]
+        return [tiles.tainted(tiles.splat(self.code, node.result_types[0], tile.scalar), [tile])]
 
     def _poison(self, node: Node, operands: list[Value]) -> list[Value]:
         kind = node.result_types[0]
         if kind.element == TOKEN:
             return [self.token]
-        alike = [
-            each for each in every(self.kernel.body) if (each.name, each.types) == (node.name, node.types)
-        ]
-        return [tiles.undefined(self.code, kind, f"poison {alike.index(node)}")]
+        return [replace(tiles.undefined(self.code, kind, "poison"), poison=self.code.literal(1, 1))]
 
     # Memory
 
+    def _unknown(self, node: Node, kind: TileType, part: int = 0) -> Tile:
+        """A value that need not equal any other, not even that of the same operation on another trip."""
+        origin = f"{'original' if self.code.original else 'pipelined'} {self._numbers[node]}.{part}"
+        return tiles.undefined(self.code, kind, origin, *self.indices)
+
     def _fetch(
-        self, pointers: Tile, mask: Tile | None, other: Tile | None
+        self, node: Node, pointers: Tile, mask: Tile | None, other: Tile | None
     ) -> tuple[Tile, tuple[accesses.Place, Bits]]:
-        place = accesses.place(self.code, pointers, mask)
-        contents, strict = place.contents(self.code), str(place.kind) in self.padded
-        tile = accesses.filled(self.code, place.tile(self.code, contents), mask, other, strict)
+        code, place = self.code, accesses.place(self.code, pointers, mask)
+        tile = place.tile(code, contents := place.contents(code))
+        if mask and other:
+            tile = accesses.padded(code, tile, mask, other)
+        elif mask and str(place.kind) in self.conventions.unpadded:
+            tile = place.unpadded(code, tile, mask, strict=str(place.kind) in self.conventions.padded)
+        elif mask:
+            tile = tiles.select(code, mask, tile, self._unknown(node, place.kind))
         return tile, (place, contents)
 
     def _load(self, node: Node, operands: list[Value]) -> list[Value]:
-        return [
-            self._fetch(self.tile(operands, 0), self.optional(operands, 1), self.optional(operands, 2))[0]
-        ]
+        mask, other = self._optional(operands, 1), self._optional(operands, 2)
+        tile = self._fetch(node, self._exported(operands, 0), mask, other)[0]
+        return [tiles.tainted(tile, [self.tile(operands, 2)]) if other else tile]
 
     def _store(self, node: Node, operands: list[Value]) -> list[Value]:
-        place = accesses.place(self.code, self.tile(operands, 0), self.optional(operands, 2))
-        place.store(self.code, self.tile(operands, 1))
+        place = accesses.place(self.code, self._exported(operands, 0), self._optional(operands, 2))
+        place.store(self.code, self._exported(operands, 1))
         self._wrote()
         return []
 
     def _copy(self, node: Node, operands: list[Value]) -> list[Value]:
-        pointers = self.tile(operands, 0)
-        mask, other = (self.optional(operands, node.after(word)) for word in ("mask", "other"))
+        pointers = self._exported(operands, 0)
+        mask, other = (self._optional(operands, node.after(word)) for word in ("mask", "other"))
         if not self.kernel.is_amd:  # cp.async fills with zeros, whatever `other` says
             other = tiles.zeros(self.code, pointers.type.pointee)
-        self.shared.write(self.view(operands, 1), *self._fetch(pointers, mask, other))
-        self.flying = _UNCOMMITTED
+        elif (position := node.after("other")) is not None:
+            self.defined(operands, position)
+        self.shared.write(self.view(operands, 1), *self._fetch(node, pointers, mask, other))
+        self.flying = UNCOMMITTED
         return [self.token] * len(node.results)
 
     def _commit(self, node: Node, operands: list[Value]) -> list[Value]:
         self.shared.commit()
-        self.flying = min(self.flying, _COMMITTED)
+        self.flying = min(self.flying, COMMITTED)
         return [self.token] * len(node.results)
 
     def _count(self, node: Node, name: str) -> int:
@@ -388,12 +226,12 @@ class Lifter:
 
     def _wait(self, node: Node, operands: list[Value]) -> list[Value]:
         self.shared.wait_for_copies(pending := self._count(node, "num"))
-        if self.flying == _COMMITTED and not pending:
-            self.flying = _NONE
+        if self.flying == COMMITTED and not pending:
+            self.flying = NONE
         return [self.token] * len(node.results)
 
     def _allocate(self, node: Node, operands: list[Value]) -> list[Value]:
-        view = self.shared.allocate(node, self.region)
+        view = self.shared.allocate(node, self.region, partial(self._unknown, node))
         if operands:
             self.shared.write(view, self.tile(operands, 0))
         return [view]
@@ -403,7 +241,7 @@ class Lifter:
         return []
 
     def _index(self, node: Node, operands: list[Value]) -> list[Value]:
-        return [self.shared.index(self.view(operands, 0), self.tile(operands, 1).scalar)]
+        return [self.shared.index(self.view(operands, 0), self.defined(operands, 1).scalar)]
 
     def _transposed(self, node: Node, operands: list[Value]) -> list[Value]:
         view, step = (
@@ -444,9 +282,9 @@ class Lifter:
 
 
 _MEANINGS: dict[str, tuple[Callable[[Lifter, Node, list[Value]], list[Value]], Sequence[str]]] = {
-    "scf.for": (Lifter._for, ()),
-    "scf.if": (Lifter._if, ()),
-    "scf.while": (Lifter._while, ()),
+    "scf.for": (Lifter.loop, ()),
+    "scf.if": (Lifter.branch, ()),
+    "scf.while": (Lifter.loop_while, ()),
     "llvm.intr.assume": (Lifter._assume, ()),
     "tt.get_program_id": (Lifter._coordinate, ("x", "y", "z")),
     "tt.get_num_programs": (Lifter._coordinate, ("x", "y", "z")),

@@ -108,6 +108,12 @@ class Node:
             raise Malformed(f"`{self.name}` needs a number as its `{name}`")
         return int(found[1])
 
+    def numbers(self, name: str) -> list[int]:
+        """Of an attribute such as `array<i32: 1, 0>`."""
+        return [
+            int(each) for each in re.findall(r"\d{1,18}", self.attributes.get(name, "").partition(":")[2])
+        ]
+
     @property
     def is_async(self) -> bool:
         return self.name == "ttng.warp_group_dot" and self.attributes.get("isAsync", "false") != "false"
@@ -120,7 +126,11 @@ class Node:
             return [self.types[0]._replace(element="i1", width=1)]
         if self.name == "tt.unsplat":
             return [self.types[0]._replace(shape=(), layout="")]
+        if self.name == "tt.load":
+            return [self.types[0].pointee]
         count = len(self.results)
+        if self.name == "scf.for":
+            return self.types[:count]
         return self.types[-1:] * count if self.name == "tt.split" else self.types[-count:]
 
 

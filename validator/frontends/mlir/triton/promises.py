@@ -4,45 +4,123 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
+from itertools import takewhile
+from math import gcd
+from typing import NamedTuple
 
 from validator.frontends.deadline import tick
 from validator.frontends.mlir.modules import located
 from validator.frontends.mlir.syntax import Unmodelled
+from validator.frontends.mlir.triton.axes import HINTS, Axes
 from validator.frontends.mlir.triton.nodes import TOKEN, Block, Kernel, Node, TileType, every
 from validator.ir import Source
 
-_BLOCKED = re.compile(r"#ttg\.blocked<\{sizePerThread=\[([\d,]+)\].*?order=\[(\d+)")
-_WIDEST_COPY = 16
+_NUMBERS = r"\d{1,9}(?:,\d{1,9})*"
+_BLOCKED = re.compile(rf"#ttg\.blocked<\{{sizePerThread=\[({_NUMBERS})\].*?order=\[({_NUMBERS})\]")
+_LINEAR = re.compile(rf"#ttg\.linear<\{{register=\[\[({_NUMBERS}(?:\],\[{_NUMBERS})*)\]\]")
+_SLICE = re.compile(r"#ttg\.slice<\{dim=(\d),parent=")
 _Ages = dict[str, int]
 """For each token, the fewest commits that have followed it on any path."""
 _Passed = list[int | None]
 """The same for a list of values, with None for what is no token."""
 
 
-def check_promises(original: Kernel, pipelined: Kernel, source: Source) -> None:
+class Conventions(NamedTuple):
+    """What both kernels must be lifted with, if equal values are to look alike."""
+
+    padded: set[str]
+    """The types that the original loads with an `other`."""
+    unpadded: set[str]
+    """Those that it loads with a mask, and without one."""
+    doubted: set[tuple[str, str]]
+    """Operations and hints that the pipelined kernel has, and that do not follow from the operands."""
+
+    def hints_of(self, node: Node) -> str:
+        return _hints(node) if self.doubted and (node.name, _hints(node)) in self.doubted else ""
+
+
+def _hints(node: Node) -> str:
+    return " ".join(f"{name}={node.attributes[name]}" for name in HINTS if name in node.attributes)
+
+
+class Claims:
     """Raises `Refused` and `InputError`."""
-    loaded = {node.types[0] for node in every(original.body) if node.name == "tt.load" and node.types}
-    left: dict[Node, int] = {}
-    if pipelined.is_amd and any(node.name == "ttg.async_wait" for node in every(pipelined.body)):
-        _follow_tokens(pipelined.body, [], {}, left)
-    for node in every(pipelined.body):
-        with located(source, node.line):
-            if "contiguity" in node.attributes and not _may_be_contiguous(node, loaded):
-                raise Unmodelled("a `contiguity` that the layout of the original's load does not bear out")
-            if node in left and left[node] > node.number("num"):
-                raise Unmodelled(f"an AMD wait whose tokens leave {left[node]} pending, above its `num`,")
+
+    def __init__(self, original: Kernel, pipelined: Kernel, sources: Sequence[Source]) -> None:
+        self._kernels, self._sources = (original, pipelined), sources
+
+    @cached_property
+    def _axes(self) -> Axes:
+        return Axes(self._kernels[1], self._sources[1])
+
+    def conventions(self) -> Conventions:
+        padded, unpadded = set[str](), set[str]()
+        for node in every(self._kernels[0].body):
+            if node.name == "tt.load" and node.operands[1:]:
+                with located(self._sources[0], node.line):
+                    (padded if node.operands[2:] else unpadded).add(str(node.result_types[0]))
+        unproved = self._axes.unproved if any(map(_hints, every(self._kernels[1].body))) else ()
+        return Conventions(padded, unpadded, {(node.name, _hints(node)) for node in unproved})
+
+    def check(self) -> None:
+        """Once both kernels have been lifted."""
+        pipelined, left = self._kernels[1], dict[Node, int]()
+        if pipelined.is_amd and any(node.name == "ttg.async_wait" for node in every(pipelined.body)):
+            _follow_tokens(pipelined.body, [], {}, left)
+        for node in every(pipelined.body):
+            with located(self._sources[1], node.line):
+                if "contiguity" in node.attributes and (count := node.number("contiguity")) != 1:
+                    self._check_contiguity(node, count)
+                if node in left and left[node] > node.number("num"):
+                    raise Unmodelled(f"an AMD wait whose tokens leave {left[node]} pending, above its `num`,")
+
+    def _check_contiguity(self, copy: Node, count: int) -> None:
+        """The lowering copies so many of a thread's elements by the first one's pointer and mask."""
+        widest = _vector(copy, self._axes, copy.after("mask"))
+        widest = min(widest, self._widest_loads.get(copy.types[0], 1)) if widest > 1 else 1
+        if count < 1 or widest % count:
+            raise Unmodelled(
+                f"a `contiguity` of {count}, where the layout, the pointers and the mask bear out {widest},"
+            )
+
+    @cached_property
+    def _widest_loads(self) -> dict[TileType, int]:
+        """What `Axes` takes for granted must hold for a load of the original too."""
+        widest, axes = dict[TileType, int](), Axes(self._kernels[0], self._sources[0])
+        for load in (node for node in every(self._kernels[0].body) if node.name == "tt.load"):
+            width = _vector(load, axes, 1 if load.operands[1:] else None)
+            widest.update({kind: max(width, widest.get(kind, 1)) for kind in load.types[:1]})
+        return widest
 
 
-def _may_be_contiguous(copy: Node, loaded: set[TileType]) -> bool:
-    """The lowering copies that many of a thread's elements from the first one's pointer, under its mask."""
-    if (count := copy.number("contiguity")) == 1:
-        return True
-    if not copy.types or (kind := copy.types[0]) not in loaded or count < 1 or count & (count - 1):
-        return False
-    if blocked := _BLOCKED.match(kind.layout):
-        sizes = dict(enumerate(blocked[1].split(",")))
-        return count <= int(sizes.get(int(blocked[2])) or 1)
-    return count * kind.pointee.bytes <= _WIDEST_COPY
+def _vector(access: Node, axes: Axes, mask: int | None) -> int:
+    """How many elements of a thread are adjacent and aligned, and share a bit of the mask."""
+    dimension, held = _held_in_a_row(access.types[0].layout if access.types else "")
+    operands = axes.operands[access]
+    pointers = operands[0].along(dimension)
+    return gcd(
+        held, pointers.run, pointers.start, 0 if mask is None else operands[mask].along(dimension).same
+    )
+
+
+def _held_in_a_row(layout: str) -> tuple[int, int]:
+    """The dimension along which a thread's first registers lie, and how many of them are neighbours."""
+    sliced = [int(each) for each in _SLICE.findall(layout)]
+    if blocked := _BLOCKED.match(layout := _SLICE.sub("", layout)):
+        sizes, order = ([int(each) for each in text.split(",")] for text in blocked.groups())
+        kept = list(range(len(sizes)))
+        for dimension in reversed(sliced):
+            del kept[dimension : dimension + 1]
+        return next(((kept.index(n), sizes[n]) for n in order if n in kept), (0, 1))
+    if not sliced and (linear := _LINEAR.match(layout)):
+        steps = [[int(each) for each in text.split(",")] for text in linear[1].split("],[")]
+        dimension = steps[0].index(max(steps[0]))
+        in_a_row = (
+            step[dimension : dimension + 1] == [1 << n] == [sum(step)] for n, step in enumerate(steps)
+        )
+        return dimension, 1 << len(list(takewhile(bool, in_a_row)))
+    return 0, 1
 
 
 def _follow_tokens(block: Block, given: _Passed, ages: _Ages, left: dict[Node, int]) -> _Passed:

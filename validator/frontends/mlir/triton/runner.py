@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -174,7 +173,7 @@ class Run:
             case "tt.reshape" if "allow_reorder" not in node.words:
                 return elements.broadcast(operands[0], kind)
             case "tt.trans":
-                return elements.transposed(operands[0], _order(node))
+                return elements.transposed(operands[0], node.numbers("order"))
             case "tt.dot":
                 return elements.dot(*operands)
             case "tt.addptr":
@@ -306,7 +305,7 @@ class Run:
                     ring[:] = [_Buffer(n, Tensor(kind, [])) for n in range(node.types[0].shape[0])]
                 return _View(ring[index : index + 1] if index >= 0 else [])
             case "ttg.memdesc_trans":
-                return operands[0]._replace(orders=(*operands[0].orders, _order(node)))
+                return operands[0]._replace(orders=(*operands[0].orders, node.numbers("order")))
             case "ttg.local_load":
                 return self._read(node, operands[0])
             case "ttg.local_store":
@@ -359,7 +358,3 @@ class Run:
             return value.tensor
         undefined = Undefined(node, "uses the result of an asynchronous dot that no wait has finished")
         return Tensor(value.tensor.type, [undefined] * value.tensor.type.size)
-
-
-def _order(node: Node) -> list[int]:
-    return [int(each) for each in re.findall(r"\d+", node.attributes.get("order", "").partition(":")[2])]

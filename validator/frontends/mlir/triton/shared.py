@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from validator.frontends.isa.bits import Bits
@@ -115,18 +115,18 @@ class Shared:
                 self.code.assign(age, age.like(0))
         return Ring(kind, slots, indexed, bool(node.operands))
 
-    def allocate(self, node: Node, region: Block) -> View:
+    def allocate(self, node: Node, region: Block, unknown: Callable[[TileType, int], Tile]) -> View:
         if not (ring := self.rings.get(node)):
             raise Malformed("`ttg.local_alloc` lacks its type")
         ring.region = region
         ring.kept_until = _last_use(node, region) if self._dots and ring.filled else None
-        for slot in ring.slots:
+        for number, slot in enumerate(ring.slots):
             # Where an earlier use had to end in a `local_dealloc`, that has checked it.
             for age in [slot.copy_age] + [slot.dot_age] * (not ring.filled):
                 self.code.assign(age, age.like(0))
             self._require_idle(slot, self.code.literal(1, 1))
-            stale = tiles.undefined(self.code, ring.kind, str(slot.word.value))
-            self.code.assign(slot.word, tiles.word_of(self.code, stale))
+            if not ring.filled:
+                self.code.assign(slot.word, tiles.word_of(self.code, unknown(ring.kind, number)))
         return View(ring, None if ring.indexed else self.code.literal(0, 32))
 
     def before(self, node: Node) -> None:
@@ -187,6 +187,7 @@ class Shared:
         """An asynchronous `copy` has its source, and what that holds now."""
         if view.steps or str(tile.type) != str(view.ring.kind):
             raise Unmodelled(f"a write of `{tile.type}` to this view")
+        tiles.forbid_poison(self.code, tile)
         word = tiles.word_of(self.code, tile)
         for slot, chosen in self._choices(view):
             self._require_idle(slot, chosen)

@@ -17,7 +17,7 @@ from validator.frontends.mlir.integers import RULES
 from validator.frontends.mlir.syntax import Malformed, Unmodelled
 from validator.frontends.mlir.triton.nodes import Node, TileType
 from validator.frontends.mlir.types import integer
-from validator.frontends.mlir.values import Code, Lane
+from validator.frontends.mlir.values import Code, Lane, choose, either
 
 PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
 RESIZES = ("arith.extsi", "arith.extui", "arith.trunci")
@@ -42,6 +42,8 @@ class Tile:
     issued: int | None = None
     """If an asynchronous dot may still be writing it, that dot's number."""
     quotient_of: tuple[Bits, Bits] | None = None
+    poison: Bits | None = None
+    """Set if the original's value is poison throughout, or if the pipelined kernel's may be in some lane."""
 
     @property
     def is_uniform(self) -> bool:
@@ -120,25 +122,68 @@ def opaque(code: Code, name: str, kind: TileType, operands: Sequence[Tile]) -> T
     )
 
 
-def undefined(code: Code, kind: TileType, origin: str = "masked") -> Tile:
-    """Two of different origins need not be equal."""
-    name = f"undefined {origin} {kind}"
-    return named(code, kind, code.uninterpreted(name, word_width(kind), code.literal(0)))
+def undefined(code: Code, kind: TileType, origin: str, *operands: Bits) -> Tile:
+    """Two of different origins or operands need not be equal."""
+    name = " ".join([f"undefined {origin} {kind}", *[str(each.width) for each in operands]])
+    return named(code, kind, code.uninterpreted(name, word_width(kind), *operands or [code.literal(0)]))
 
 
-def either(bit: Bits, if_set: Bits, if_clear: Bits) -> Bits:
+def tainted(result: Tile, operands: Sequence[Tile]) -> Tile:
+    poison = either([each.poison for each in (result, *operands)])
+    return replace(result, poison=poison) if poison else result
+
+
+def forbid_poison(code: Code, tile: Tile) -> None:
+    """The original is not taken to keep to this: it is then proved for whatever value the poison has."""
+    if tile.poison and not code.original:
+        code.require(~tile.poison)
+
+
+def _disguised(code: Code, name: str, tile: Tile) -> Tile:
+    """Equal only to the same disguise of an equal value. A pointer keeps its base."""
+    kind, word = tile.type, code.uninterpreted(f"{name} {tile.type}", word_width(tile.type), *parts([tile]))
+    if kind.size > 1:
+        return replace(tile, lanes=word, quotient_of=None)
+    return replace(tile, scalar=tile.scalar + word if kind.is_pointer else word, quotient_of=None)
+
+
+def hinted(code: Code, hints: str, tile: Tile) -> Tile:
+    """A false hint spoils the value, so it is harmless only where the original has it on an equal one."""
+    return tile if tile.type.is_float else _disguised(code, hints, tile)
+
+
+def exported(code: Code, tile: Tile) -> Tile:
+    """As an operand of an access. Poison matches only the original's poison, and as a mask it may be true."""
+    if not tile.poison:
+        return tile
+    spoilt = _disguised(code, "poison", tile)
+    if tile.type.width == 1:
+        spoilt = replace(spoilt, scalar=code.literal(1, 1) if tile.type.size > 1 else spoilt.scalar)
+    return _chosen(tile.poison, spoilt, tile)
+
+
+def _one_of(bit: Bits, if_set: Bits, if_clear: Bits) -> Bits:
     return if_set if if_set.value == if_clear.value else bit.select(if_set, if_clear)
+
+
+def _chosen(bit: Bits, a: Tile, b: Tile) -> Tile:
+    return Tile(a.type, _one_of(bit, a.scalar, b.scalar), _one_of(bit, a.lanes, b.lanes))
 
 
 def select(code: Code, mask: Tile, if_set: Tile, if_clear: Tile) -> Tile:
     if mask.type.width != 1 or str(if_set.type) != str(if_clear.type):
         raise Malformed(f"a `{mask.type}` cannot choose between `{if_set.type}` and `{if_clear.type}`")
     if not mask.is_uniform:
-        if_set = opaque(code, "where", if_set.type, [named(code, mask.type, mask.lanes), if_set, if_clear])
+        given = [named(code, mask.type, mask.lanes), if_set, if_clear]
+        if_set = opaque(code, "where", if_set.type, given)
+        if_set = if_set if code.original else tainted(if_set, given)
     bit = mask.scalar
-    return Tile(
-        if_set.type, either(bit, if_set.scalar, if_clear.scalar), either(bit, if_set.lanes, if_clear.lanes)
+    poison = (
+        choose(bit, Lane(bit, if_set.poison), Lane(bit, if_clear.poison)).poison
+        if if_set.poison or if_clear.poison
+        else None
     )
+    return tainted(replace(_chosen(bit, if_set, if_clear), poison=poison), [mask])
 
 
 def moved(code: Code, how: str, kind: TileType, tile: Tile) -> Tile:
@@ -189,7 +234,10 @@ def exactly(code: Code, node: Node, operands: Sequence[Tile]) -> Tile | None:
     if words or name not in RULES:
         return None
     if uniform:
-        result = splat(code, kind, code.exported(RULES[name](code, (), Lane(a.scalar), Lane(b.scalar))))
+        bits, poison = RULES[name](
+            code, (), *(Lane(each.scalar, None if code.original else each.poison) for each in operands)
+        )
+        result = replace(splat(code, kind, bits), poison=poison)
         by_register = name == "divsi" and isinstance(b.scalar.value, str) and kind.width <= 64
         return replace(result, quotient_of=(a.scalar, b.scalar)) if by_register else result
     if name not in (("andi",) if kind.width == 1 else ("addi", "subi")):
@@ -201,10 +249,14 @@ def exactly(code: Code, node: Node, operands: Sequence[Tile]) -> Tile | None:
     return Tile(kind, a.scalar.apply(name[:-1], b.scalar), lanes)
 
 
-def keep_faults(code: Code, node: Node, operands: Sequence[Tile]) -> None:
-    """A flag such as `exact` makes a result opaque, but a division by zero is as undefined as without it."""
-    if node.name.removeprefix("arith.") in RULES and all(each.is_uniform for each in operands):
-        exactly(code, replace(node, words=[]), operands)
+def flagged_poison(code: Code, node: Node, operands: Sequence[Tile]) -> Bits | None:
+    """A flag such as `exact` makes a result opaque, and perhaps poison. A division by zero still faults."""
+    if node.name.removeprefix("arith.") not in (*RULES, "trunci") or not all(
+        each.is_uniform for each in operands
+    ):
+        return None
+    exactly(code, replace(node, words=[]), operands)
+    return code.uninterpreted(f"breaks {spelling(node, [])} {node.types[0]}", 1, *parts(operands))
 
 
 def spelling(node: Node, captured: list[str], own: dict[str, str] | None = None) -> str:

@@ -69,6 +69,7 @@ LATE = {
     "diagnose.verdict": "diagnose.refutations diagnose.witness",
     "frontends.asm": "frontends.asm.problems",
     "frontends.asm.assembler": "resource",
+    "frontends.asm.builds": "frontends.asm.elf",
     "frontends.asm.replay": "frontends.asm.emulator",
     "frontends.deadline": "concurrent.futures ctypes",
     "frontends.dumps": "tempfile triton triton.backends.compiler",

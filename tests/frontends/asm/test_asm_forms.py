@@ -8,7 +8,7 @@ import pytest
 from tests.support.asm import forms as asm_forms
 from tests.support.asm import qemu as asm_qemu
 from validator.frontends.asm.assembler import assemble
-from validator.frontends.asm.image import Image
+from validator.frontends.asm.elf import read_image
 from validator.frontends.asm.listing import Listing
 from validator.frontends.asm.targets import aarch64, common, helium, named_target, neon, riscv, thumb
 from validator.frontends.problem import Reading
@@ -46,7 +46,7 @@ def test_the_disassembler_prints_everything_that_an_encoding_holds(name):
     target, texts = named_target(name), (asm_forms.FORMS / f"{name}.txt").read_text().splitlines()
     texts = [text.replace(", #0]", "]") for text in texts if re.search(r"^v|\b[bhsdqv]\d", text)]
     source = Source("forms.s", "\n".join(texts))
-    listing = Listing(Image(source, target, assemble(source, target, Reading())))
+    listing = Listing(read_image(source, target, assemble(source, target, Reading())))
     assert [instruction.text.replace(", #0]", "]") for instruction in listing.instructions.values()] == texts
 
 

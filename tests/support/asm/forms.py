@@ -21,6 +21,7 @@ import unicorn
 
 from tests.support.asm import qemu as asm_qemu
 from validator.frontends.asm.assembler import assemble
+from validator.frontends.asm.elf import read_image
 from validator.frontends.asm.emulator import Cpu
 from validator.frontends.asm.image import Image
 from validator.frontends.asm.lifter import lift_function
@@ -243,7 +244,7 @@ def predicated(texts: Sequence[str]) -> list[str]:
 def lift_forms(target: Target, texts: Sequence[str]) -> tuple[Image, Registers, list[Form]]:
     text = "".join(f"form{n}: {form}; end{n}: {_RETURN[target.name]}\n" for n, form in enumerate(texts))
     source = Source("forms.s", text)
-    listing = Listing(image := Image(source, target, assemble(source, target, Reading())))
+    listing = Listing(image := read_image(source, target, assemble(source, target, Reading())))
     registers, forms = target.registers({"q0", "q1", "q2", "q3", "q4", "q5"}), []  # both layouts are in use
     for n, form in enumerate(texts):
         start = image.labels[f"form{n}"]

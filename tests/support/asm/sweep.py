@@ -16,6 +16,7 @@ import capstone
 
 from validator.frontends.asm.assembler import assemble
 from validator.frontends.asm.builder import AsmBuilder
+from validator.frontends.asm.elf import read_image
 from validator.frontends.asm.image import Image
 from validator.frontends.asm.listing import Listing
 from validator.frontends.asm.sections import Location, Section
@@ -114,7 +115,9 @@ def _assembling(target: Target, lines: list[str]) -> list[str]:
 
 
 def sweep(target: Target, rng: random.Random) -> list[str]:
-    empty = Image(Source("empty.s", "nop"), target, assemble(Source("empty.s", "nop"), target, Reading()))
+    empty = read_image(
+        Source("empty.s", "nop"), target, assemble(Source("empty.s", "nop"), target, Reading())
+    )
     forms = []
     for _, found in sorted(_texts(target, rng).items()):
         if target.name != "AArch64":

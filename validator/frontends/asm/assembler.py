@@ -7,7 +7,9 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from validator.frontends.asm.clang import clang_command
@@ -104,19 +106,31 @@ def _needs_preprocessor(text: str) -> bool:
 def assemble(source: Source, target: Target, reading: Reading, text: str | None = None) -> bytes:
     """An ELF object with a line table. `text` is the source, already preprocessed."""
     text = preprocess(source, target, reading) if text is None else text
+    with assembling(source, target, reading, text) as assembled:
+        return assembled()
+
+
+@contextmanager
+def assembling(source: Source, target: Target, reading: Reading, text: str) -> Iterator[Callable[[], bytes]]:
+    """Starts to `assemble`, and gives the call that waits for the object."""
     text = _DEBUGGING_NAME.sub(r"\1old_", _LINE_DIRECTIVE.sub("", text))
     text = UNIFIED_SYNTAX.sub(rf"\g<0>; .set {UNIFIED}, 1", text)
     for ignored in (_FUNC, *target.ignored_text):
         text = re.sub(ignored, _only_in_strings, text, flags=re.IGNORECASE | re.MULTILINE)
     text = without_last_commas(text)
     options = [*_paths(reading), "-gdwarf-4", "-c", "-xassembler"]
-    if target.plain_march:
+    plain = [target.plain_march] if target.plain_march else []
+
+    def assembled() -> bytes:
         try:
-            return _clang([*target.clang, target.plain_march, *options], text, source)
+            return output()
         except InputError as error:
-            if "instruction requires" not in error.cause:
+            if not plain or "instruction requires" not in error.cause:
                 raise
-    return _clang([*target.clang, *options], text, source)
+        return _clang([*target.clang, *options], text, source)
+
+    with _running([*target.clang, *plain, *options], text, source) as output:
+        yield assembled
 
 
 def without_last_commas(text: str) -> str:
@@ -158,38 +172,46 @@ def _with_declarations_marked(source: Source) -> str:
 
 
 def _clang(options: list[str], text: str, source: Source, output_file: str = "-") -> bytes:
+    with _running(options, text, source, output_file) as output:
+        return output()
+
+
+@contextmanager
+def _running(
+    options: list[str], text: str, source: Source, output_file: str = "-"
+) -> Iterator[Callable[[], bytes]]:
     folder = os.path.dirname(os.path.abspath(source.name))
+    quiet = "--no-default-config", "-fno-crash-diagnostics", "-w"
     with subprocess.Popen(
-        [
-            *clang_command(),
-            "--no-default-config",
-            "-fno-crash-diagnostics",
-            "-w",
-            *options,
-            "-",
-            f"-o{output_file}",
-        ],
+        [*clang_command(), *quiet, *options, "-", f"-o{output_file}"],
         cwd=folder if os.path.isdir(folder) else None,  # so that each file finds its own includes first
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
     ) as clang:
-        if sys.platform == "linux":
-            import resource
-
-            # It waits for its input, so the limit is in place in time.
-            resource.prlimit(clang.pid, resource.RLIMIT_DATA, (MAX_ASSEMBLER_BYTES, MAX_ASSEMBLER_BYTES))
         try:
-            output, messages = clang.communicate(
-                text.encode(errors="replace"), min(MAX_ASSEMBLER_SECONDS, tick())
-            )
-        except subprocess.TimeoutExpired:
-            tick()
-            raise _runaway(
-                source, f"assembling takes longer than the limit of {MAX_ASSEMBLER_SECONDS} s"
-            ) from None
+            if sys.platform == "linux":
+                import resource
+
+                # It waits for its input, so the limit is in place in time.
+                resource.prlimit(clang.pid, resource.RLIMIT_DATA, (MAX_ASSEMBLER_BYTES, MAX_ASSEMBLER_BYTES))
+            given, clang.stdin = clang.stdin, None  # `communicate` would send it only when we wait
+            assert given
+            with suppress(BrokenPipeError), given:  # clang reads all of it before it writes anything
+                given.write(text.encode(errors="replace"))
+            yield partial(_output, clang, source)
         finally:
             clang.kill()
+
+
+def _output(clang: subprocess.Popen[bytes], source: Source) -> bytes:
+    try:
+        output, messages = clang.communicate(timeout=min(MAX_ASSEMBLER_SECONDS, tick()))
+    except subprocess.TimeoutExpired:
+        tick()
+        raise _runaway(
+            source, f"assembling takes longer than the limit of {MAX_ASSEMBLER_SECONDS} s"
+        ) from None
     if len(output) > MAX_OBJECT_BYTES:
         raise _runaway(source, f"the assembler's output passes the limit of {MAX_OBJECT_BYTES >> 20} MiB")
     if clang.returncode:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
-from validator.frontends.asm.assembler import Runaway, assemble, preprocess, tested_macros
-from validator.frontends.asm.image import Image
+from validator.frontends.asm.assembler import Runaway, assemble, assembling, preprocess, tested_macros
 from validator.frontends.asm.listing import Listing
 from validator.frontends.asm.symbolic import SYMBOLIC, with_stand_ins
 from validator.frontends.asm.target import Target
@@ -120,10 +119,7 @@ def _builds(sources: Sequence[Source], target: Target, reading: Reading) -> list
     found = []
     for texts, cpu in variants.items():
         try:
-            listings = [
-                _listing(each, text, target, reading, n == 0)
-                for n, (each, text) in enumerate(zip(sources, texts, strict=True))
-            ]
+            listings = _listings(list(zip(sources, texts, strict=True)), target, reading)
         except Runaway:
             raise
         except InputError as error:
@@ -148,18 +144,32 @@ def _cpus(macros: set[str], named: Sequence[str], target: Target) -> Sequence[st
     return [*cpus, *(f"{cpus[0]} {switch}" for switch in sorted(set(switches)))]
 
 
-def _listing(source: Source, text: str, target: Target, reading: Reading, is_original: bool) -> Listing:
+def _listings(files: Sequence[tuple[Source, str]], target: Target, reading: Reading) -> list[Listing]:
+    """Of each source and its preprocessed text. They are assembled at the same time."""
+    with ExitStack() as running:
+        waits = [running.enter_context(assembling(source, target, reading, text)) for source, text in files]
+        from validator.frontends.asm.elf import read_image  # slow, so while clang runs
+
+        listings: list[Listing] = []
+        for (source, text), wait in zip(files, waits, strict=True):
+            assembled = _object(wait, source, text, target, reading, is_original=not listings)
+            listings.append(Listing(read_image(source, target, assembled)))
+            if not listings[-1].functions():
+                hint = "; if an #if hides it, pass -D" if re.search(r"#\s*if", source.text) else ""
+                raise source.error(f"there is no code in this file{hint}")
+    return listings
+
+
+def _object(
+    wait: Callable[[], bytes], source: Source, text: str, target: Target, reading: Reading, is_original: bool
+) -> bytes:
+    """If clang refuses an original with symbolic registers, it gets real ones in their place."""
     try:
-        assembled = assemble(source, target, reading, text)
+        return wait()
     except InputError as error:
         if isinstance(error, Runaway) or not SYMBOLIC.search(_COMMENT.sub("", text)):
             raise
         if not is_original:
             hint = "; only the original may have symbolic registers" if SYMBOLIC.search(error.text) else ""
             raise InputError(error.cause + hint, *error.args[1:]) from None
-        assembled = assemble(source, target, reading, with_stand_ins(source, target, reading, text))
-    listing = Listing(Image(source, target, assembled))
-    if not listing.functions():
-        hint = "; if an #if hides it, pass -D" if re.search(r"#\s*if", source.text) else ""
-        raise source.error(f"there is no code in this file{hint}")
-    return listing
+    return assemble(source, target, reading, with_stand_ins(source, target, reading, text))

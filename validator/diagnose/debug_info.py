@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import takewhile
-from pathlib import Path
 
 from validator.decide.findings import SourceLine, source_text
 from validator.diagnose.values import DEBUG_LOCATION
@@ -88,7 +87,7 @@ class _DebugInfo:
         numbers = (location.get(key, "") for key in ("line", "column"))
         line, column = (int(each) if each.isdigit() else 0 for each in numbers)
         return SourceLine(
-            name and _short(Path(os.path.normpath(Path(folder, name)))), line, column, _string(function)
+            name and _short(os.path.normpath(os.path.join(folder, name))), line, column, _string(function)
         )
 
 
@@ -98,6 +97,6 @@ def _string(quoted: str) -> str:
     return unescaped(quoted)
 
 
-def _short(path: Path) -> str:
+def _short(path: str) -> str:
     """From the working folder, if it lies under that."""
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+    return path.removeprefix(os.path.join(os.getcwd(), ""))

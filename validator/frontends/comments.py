@@ -11,15 +11,12 @@ from validator.ir import Declarations, Source
 
 _KEYWORD = re.compile(r"validate[ \t]*:", re.IGNORECASE)
 # `#`, `@` and `;` also stand in code, so after code they open a comment only where nothing else fits.
-_STRING_OR_COMMENT = re.compile(
-    r"""
+_STRING_OR_COMMENT = r"""(?imx)
       "(?:\\.|[^"\\\n])*"
     | ^[ \t]*\#[ \t]*(?:include|define|undef|if|ifn?def|elif|else|endif)\b
     | /\*(?P<block>(?s:.*?))(?:\*/|\Z)
     | (?://+ | ^[ \t]*[#;@]+ | [#@]+(?=[ \t]+[^\d\s(]|//) | [#;@]+(?=[ \t]*validate[ \t]*:))(?P<line>.*)
-    """,
-    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
-)
+"""
 _DECLARATION = re.compile(r"[ \t]*validate[ \t]*:(.*?)(?://|$)", re.IGNORECASE | re.MULTILINE)
 
 
@@ -44,7 +41,7 @@ def declaring_comments(source: Source) -> Iterator[Comment]:
     if not may_declare(text):
         return
     last = max((keyword.start() for keyword in _KEYWORD.finditer(text)), default=-1)
-    for token in _STRING_OR_COMMENT.finditer(text):
+    for token in re.finditer(_STRING_OR_COMMENT, text):  # most files never need it compiled
         if token.start() > last:
             return
         if token.lastgroup and (found := _DECLARATION.match(text, *token.span(token.lastgroup))):

@@ -8,11 +8,11 @@ from functools import cached_property, reduce
 from operator import or_
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from validator.frontends.promises import Promises
 from validator.ir import Declarations, Program
 
 if TYPE_CHECKING:
     from validator.frontends.isa.bits import Decode
+    from validator.frontends.promises import Promises
     from validator.ir.interpreter import Input
     from validator.ir.link import Pair
 

@@ -10,7 +10,6 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from pathlib import Path
 
 from validator.frontends.asm.clang import clang_command
 from validator.frontends.asm.target import Target
@@ -62,8 +61,9 @@ def tested_macros(source: Source, reading: Reading, preprocessed: Callable[[], s
             if isinstance(error, Runaway) or not _PREDEFINED.search(source.text):
                 raise
             headers = set()
-        paths = [Path(included_path(source, header)) for header in headers]
-        texts += [path.read_text(errors="replace") for path in paths if path.is_file()]
+        for path in filter(os.path.isfile, [included_path(source, header) for header in headers]):
+            with open(path, errors="replace") as header:
+                texts.append(header.read())
     return {name for text in texts if "__" in text for name in _PREDEFINED.findall(text)}
 
 

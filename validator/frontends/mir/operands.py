@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import re
 from functools import cache, lru_cache
-from pathlib import Path
 
 from validator.frontends.mir.syntax import Function, Instruction, Register
-from validator.frontends.mir.target import Target
+from validator.frontends.mir.target import Target, listed_by_llvm
 
 
 def misfits(instruction: Instruction, function: Function, target: Target) -> tuple[str, ...]:
@@ -64,6 +63,5 @@ def _suits(kind: str, register_class: str, target: Target) -> bool:
 @cache
 def _classes(name: str) -> dict[str, list[str]]:
     """Of each opcode's explicit operands, results first."""
-    text = (Path(__file__).parent / "targets" / f"{name}_operands.txt").read_text()
-    entries = (entry.partition(":") for entry in text.partition("\n")[2].split(";"))
+    entries = (entry.partition(":") for entry in listed_by_llvm(f"{name}_operands").split(";"))
     return {opcode: classes.split() for classes, _, opcodes in entries for opcode in opcodes.split()}

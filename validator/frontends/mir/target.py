@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from validator.frontends.isa.bits import Bits
@@ -128,5 +128,10 @@ def _immediates(target: Target, opcode: str) -> Container[int] | None:
 
 @cache
 def _pure_opcodes(name: str) -> frozenset[str]:
-    text = (Path(__file__).parent / "targets" / f"{name}.txt").read_text()
-    return frozenset(text.partition("\n")[2].split())
+    return frozenset(listed_by_llvm(name).split())
+
+
+def listed_by_llvm(name: str) -> str:
+    """A text file of `targets`, without its heading."""
+    with open(os.path.join(os.path.dirname(__file__), "targets", f"{name}.txt"), encoding="utf-8") as file:
+        return file.read().partition("\n")[2]

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import chain
 
 from validator.ir import Branch, Goto, Label, Load, Op, Opaque, Statement
-from validator.ir.analysis.liveness import liveness, needed, sweep
+from validator.ir.analysis.liveness import liveness, sweep
 from validator.ir.analysis.stretches import graph_of, split
 from validator.ir.program import reads, writes
 
@@ -18,18 +18,16 @@ def tidy(
     """The same program with fewer statements. `watched` maps labels to a register to keep right there."""
     labels = watched or {}
     blocks = split(_without_idle_jumps(body, labels))
+    swept: dict[int, list[Statement]] = {}  # the last sweep of each block is the one that holds
 
     def needs(number: int, after: set[str]) -> set[str]:
         statements = blocks[number].statements
         kept = {labels[each.name] for each in statements[:1] if type(each) is Label and each.name in labels}
-        return needed(statements, after) | kept
+        swept[number], live = sweep(statements, after)
+        return live | kept
 
     live_out = liveness(graph_of(blocks), observed, needs)[1]
-    return [
-        statement
-        for number, block in enumerate(blocks)
-        for statement in _coalesce(sweep(block.statements, live_out[number])[0], live_out[number])
-    ]
+    return [each for number in range(len(blocks)) for each in _coalesce(swept[number], live_out[number])]
 
 
 def _without_idle_jumps(body: Sequence[Statement], keep: Collection[str]) -> list[Statement]:

@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 
 from validator.ir import Alias, Instruction, Load, Store
 from validator.ir.analysis.affine import Affine
-from validator.ir.analysis.graphs import reachable
+from validator.ir.analysis.graphs import components
 from validator.ir.program import writes
 from validator.scheduler.machine import Cost, Machine
 from validator.scheduler.memory import Footprint, conflicts
@@ -60,13 +60,8 @@ class Graph:
     @cached_property
     def recurrences(self) -> dict[int, int]:
         """Each node that lies on a cycle with others, and one node that stands for all those it reaches."""
-        roots: dict[int, int] = {}
-        # A cycle has an edge that leads backward, so every recurrence holds the target of one.
-        for root in sorted({edge.target for edge in self.edges if edge.source > edge.target}):
-            if root not in roots:
-                members = self._reach(root, self.out_of) & self._reach(root, self.into)
-                roots.update(dict.fromkeys(sorted(members) if len(members) > 1 else (), root))
-        return roots
+        groups = components({node: [edge.target for edge in self.out_of[node]] for node in self.nodes})
+        return {node: group[0] for group in sorted(map(sorted, groups)) if len(group) > 1 for node in group}
 
     @cached_property
     def cyclic(self) -> Graph:
@@ -74,10 +69,6 @@ class Graph:
         roots = self.recurrences
         edges = [edge for edge in self.edges if roots.get(edge.source, -1) == roots.get(edge.target)]
         return Graph(self.machine, self.costs, edges, self.branch)
-
-    @staticmethod
-    def _reach(start: int, edges: list[list[Edge]]) -> set[int]:
-        return reachable([start], lambda node: (end for edge in edges[node] for end in edge[:2]))
 
 
 @dataclass(frozen=True, slots=True)

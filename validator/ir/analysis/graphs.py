@@ -1,8 +1,8 @@
-"""The two walks that every analysis is made of, on a graph of any nodes."""
+"""The walks that every analysis is made of, on a graph of any nodes."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from heapq import heappop, heappush
 from typing import TypeVar
 
@@ -28,6 +28,25 @@ def reversed_graph(graph: Mapping[_Node, Iterable[_Node]]) -> dict[_Node, list[_
         for successor in successors:
             predecessors[successor].append(node)
     return predecessors
+
+
+def components(graph: Mapping[_Node, Iterable[_Node]]) -> list[set[_Node]]:
+    """The groups of nodes that all reach each other. An edge between two leads to the later one."""
+    left: list[_Node] = []
+    unseen = set(graph)
+    stack: list[tuple[list[_Node], Iterator[_Node]]] = [([], iter(graph))]
+    while stack:
+        for node in filter(unseen.__contains__, stack[-1][1]):
+            unseen.remove(node)
+            stack.append(([node], iter(graph[node])))
+            break
+        else:
+            left += stack.pop()[0]
+    before, groups, free = reversed_graph(graph), [], set(graph)
+    for node in filter(free.__contains__, reversed(left)):
+        groups.append(reachable([node], lambda each: free.intersection(before[each])))
+        free -= groups[-1]
+    return groups
 
 
 def fixed_point(

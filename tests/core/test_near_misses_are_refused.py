@@ -99,14 +99,14 @@ def test_the_core_carries_no_local_label_from_round_to_round():
 def test_the_core_sees_a_call_pass_a_pointer_on():
     pair = make_pair("noalias x; y = call f(x); a = load.i8 [y]; z = load.i16 [p]; b = load.i8 [z]", "a = a")
     loads = [each for block in pair.original_cfg.blocks for each in block.code if isinstance(each, Load)]
-    assert [bool(each.alias.outside) for each in loads] == [False, True, False]
+    assert [bool(each.alias.avoided(frozenset(["noalias x"]))) for each in loads] == [False, True, False]
 
 
 @pytest.mark.parametrize("choice", ["y = select.i16 c, x, z", "y = x; if c goto chosen; y = z; chosen:"])
 def test_the_core_does_not_know_which_pointer_was_chosen(choice):
     pair = make_pair(f"noalias x; {choice}; a = load.i8 [y]", "a = a")
     (access,) = [each for block in pair.original_cfg.blocks for each in block.code if isinstance(each, Load)]
-    assert access.alias == Alias()
+    assert not access.alias.inside and not access.alias.avoided(frozenset(["noalias x"]))
 
 
 def test_the_core_needs_what_addresses_faults_and_results_depend_on():

@@ -90,7 +90,7 @@ def test_theta_may_list_a_register_that_only_passes_through():
 def test_what_is_subtracted_passes_nothing_on(code, inside, outside):
     pair = make_pair(f"noalias p; {code}; u = load.i8 [q + n]", "u = u")
     (load,) = [each for block in pair.original_cfg.blocks for each in block.code if isinstance(each, Load)]
-    assert (bool(load.alias.inside), bool(load.alias.outside)) == (inside, outside)
+    assert (bool(load.alias.inside), bool(load.alias.avoided(frozenset(["noalias p"])))) == (inside, outside)
 
 
 def test_a_length_does_not_carry_noalias_to_another_array():

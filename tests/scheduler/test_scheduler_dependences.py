@@ -5,6 +5,8 @@ import pytest
 
 from tests.support.scheduler.checks import counted, only_loop
 from validator.ir.analysis.affine import Form
+from validator.ir.analysis.graphs import reachable
+from validator.scheduler import memory
 from validator.scheduler.memory import Footprint, conflicts
 
 
@@ -81,3 +83,24 @@ def test_accesses_that_may_alias_stay_ordered_with_few_edges():
         ordered = first.node < second.node and (first.is_store or second.is_store)
         assert not ordered or first.node in before[second.node]
     assert len(edges) < 2 * len(accesses)
+
+
+@pytest.mark.parametrize("stride", [0, 4, -4, 8, -12, 2, None])
+def test_many_accesses_to_one_array_keep_every_order_with_few_edges(stride, monkeypatch):
+    random = Random(stride or 1)
+    accesses = [
+        Footprint(node, random.random() < 0.4, Form((), random.randrange(-9, 9)), size, stride, None)
+        for node in range(70)
+        for size in [random.choice([2, 4, 4])]
+    ]
+    few = {(a.node, b.node, distance) for a, b, distance, _ in conflicts(accesses, 64)}
+    monkeypatch.setattr(memory, "_FEW", 1000)
+    every = {(a.node, b.node, distance) for a, b, distance, _ in conflicts(accesses, 64)}
+    assert few <= every and (len(few) < len(every) or stride == 2)
+    following = {node: [(b, far) for a, b, far in few if a == node] for node in range(70)}
+    for first in range(70):
+        found = reachable(
+            [(first, 0)], lambda at: [(b, at[1] + far) for b, far in following[at[0]] if at[1] + far < 12]
+        )
+        for _, second, distance in (edge for edge in every if edge[0] == first):
+            assert any((second, far) in found for far in range(distance + 1))

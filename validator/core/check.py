@@ -95,7 +95,7 @@ def _check_cuts(pair: Pair, proof: CutProof, judge: Judge) -> None:
     made = make_terms(proof.nodes, judge.terms, judge.pointer_width)
     pair = pair.straightened if proof.straight else pair
     rules = Rules(pair, judge, {name: made[term] for name, term in proof.initial}, made[proof.memory])
-    cuts = dict(enumerate(form.cut(made) for form in proof.cuts))
+    cuts = dict(enumerate(form.cut(made, pair.original_cfg) for form in proof.cuts))
     # Each goal has the cut that it comes from, or None after the start or a call.
     goals: list[tuple[Goal, int | None]] = [(rules.root, None)]
     standing_still: dict[int | None, set[int]] = {None: set()}

@@ -12,6 +12,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from validator.core.terms import MEMORY, Term, Terms, split
+from validator.ir.analysis.bits import positions
+from validator.ir.analysis.labels import FEW_LABELS, LabelIndex
 from validator.ir.operations import signed
 from validator.ir.program import Alias
 
@@ -123,7 +125,7 @@ def _same_bytes(a: Term, b: Term) -> bool:
 
 
 class Memory:
-    __slots__ = ("_owned", "_views", "first", "terms", "used", "writes")
+    __slots__ = ("_index", "_indexed", "_owned", "_views", "first", "terms", "used", "writes")
 
     def __init__(self, terms: Terms, first: Term, used: set[str], writes: Iterable[Write] = ()) -> None:
         self.terms, self.first = terms, first
@@ -132,10 +134,13 @@ class Memory:
         self.writes = list(writes)
         self._views: dict[Tag, _View] = {}
         self._owned: set[Tag] = set()  # the other views are shared with a copy
+        self._index: LabelIndex | None = None
+        self._indexed = 0
 
     def copy(self) -> Memory:
         memory = Memory(self.terms, self.first, self.used, self.writes)
         memory._views, self._owned = self._views.copy(), set()
+        memory._index, memory._indexed = self._index and self._index.copy(), self._indexed
         return memory
 
     def load(self, address: Term, size: int, tag: Tag) -> Term:
@@ -154,7 +159,7 @@ class Memory:
         if view is None or tag not in self._owned:
             view = self._views[tag] = view.copy() if view else _View(self.first)
             self._owned.add(tag)
-        for (address, size, _, guard), value, other in self.writes[view.seen :]:
+        for (address, size, _, guard), value, other in self._candidates(tag, view.seen):
             if other != tag and (facts := separators(tag, other)):
                 self.used |= facts
                 continue
@@ -168,6 +173,21 @@ class Memory:
                 view.term = terms.node("store", MEMORY, view.term, address, value)
         view.seen = len(self.writes)
         return view
+
+    def _candidates(self, tag: Tag, first: int) -> list[Write]:
+        """The writes from the `first` on, less some that the tag rules out."""
+        if tag is None or len(self._views) <= FEW_LABELS:
+            return self.writes[first:]
+        index = self._index = self._index or LabelIndex()
+        for number, write in enumerate(self.writes[self._indexed :], self._indexed):
+            index.add(write.tag[0] if write.tag else Alias(), 1 << number)
+        self._indexed = len(self.writes)
+        left = (1 << len(self.writes)) - (1 << first)
+        for region, apart in index.apart_from(tag[0]):
+            if left & apart:
+                self.used.add(region)
+                left &= ~apart
+        return [self.writes[number] for number in positions(left)]
 
 
 class Footprint:

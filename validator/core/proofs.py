@@ -10,8 +10,9 @@ from validator.core.memory import Memory, Tag, write_of
 from validator.core.obligations import demand
 from validator.core.terms import MEMORY, Term, Terms
 from validator.ir import floats
+from validator.ir.cfg import Cfg
 from validator.ir.operations import OPERATIONS
-from validator.ir.program import SPAN_WIDTH, Alias
+from validator.ir.program import SPAN_WIDTH, Alias, Store
 from validator.limits import MAX_WIDTH, Budget
 
 
@@ -28,8 +29,18 @@ _Label = tuple[tuple[str, ...], tuple[str, ...]]
 """The regions that an access is inside and outside of."""
 
 
-def _tag(label: _Label | None) -> Tag:
-    return (Alias(*map(frozenset, label)), -1) if label else None
+def spelled(alias: Alias) -> _Label:
+    return tuple(sorted(alias.inside)), tuple(sorted(alias.outside | alias.every - alias.but))
+
+
+def _tag(label: _Label | None, original: Cfg) -> Tag:
+    """As the original's stores have it, if one has."""
+    if not label:
+        return None
+    given = Alias(frozenset(label[0]), frozenset(label[1]))
+    own = (each.alias for block in original.blocks for each in block.code if type(each) is Store)
+    alike = (each for each in own if each and each.inside == given.inside and not each.local)
+    return next((each for each in alike if spelled(each) == spelled(given)), given), -1
 
 
 class CutForm(NamedTuple):
@@ -47,7 +58,7 @@ class CutForm(NamedTuple):
     free: tuple[tuple[int, Slot], ...]
     cells: tuple[tuple[int, int, _Label | None], ...] = ()
 
-    def cut(self, made: Sequence[Term]) -> Cut:
+    def cut(self, made: Sequence[Term], original: Cfg) -> Cut:
         return Cut(
             self.anchor_block,
             {name: made[term] for name, term in self.anchor},
@@ -59,7 +70,7 @@ class CutForm(NamedTuple):
             tuple(made[term] for term in self.facts),
             made[self.memory],
             {made[term]: slot for term, slot in self.free},
-            tuple(Cell(made[at], made[value], _tag(label)) for at, value, label in self.cells),
+            tuple(Cell(made[at], made[value], _tag(label, original)) for at, value, label in self.cells),
         )
 
 

@@ -69,12 +69,19 @@ class Alias(NamedTuple):
     inside: frozenset[str] = frozenset()
     outside: frozenset[str] = frozenset()
     local: frozenset[str] = frozenset()
+    every: frozenset[str] = frozenset()
+    but: frozenset[str] = frozenset()
+    """It is also outside all of `every` but these. The labels from `noalias` share one such set."""
+
+    def avoided(self, regions: frozenset[str]) -> frozenset[str]:
+        """Those that it is outside of."""
+        return regions & self.outside | (regions & self.every) - self.but
 
     def separators(self, other: Alias, same_block_run: bool) -> frozenset[str]:
         """The regions that keep the two accesses apart."""
-        regions = self.inside & other.outside | self.outside & other.inside
+        regions = other.avoided(self.inside) | self.avoided(other.inside)
         if regions:
-            regions -= self.inside & self.outside | other.inside & other.outside
+            regions -= self.avoided(self.inside) | other.avoided(other.inside)
         return regions if same_block_run else regions - self.local - other.local
 
 

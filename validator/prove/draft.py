@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 from validator.core.cutpoints import ORIGINAL, Cut, Goal, Lemma, Rules
-from validator.core.memory import Tag
-from validator.core.proofs import CutForm, CutProof, Node, Step
+from validator.core.proofs import CutForm, CutProof, Node, Step, spelled
 from validator.core.prover import Prover
 from validator.core.terms import MEMORY, Term, Terms, subterms
 from validator.ir.link import Pair
@@ -24,10 +23,6 @@ class _Note:
     cut: Cut | None = None
     lemmas: Sequence[Lemma] = ()
     then: tuple[_Note, ...] = ()
-
-
-def _label(tag: Tag) -> tuple[tuple[str, ...], tuple[str, ...]] | None:
-    return (tuple(sorted(tag[0].inside)), tuple(sorted(tag[0].outside))) if tag else None
 
 
 def initial_registers(pair: Pair, terms: Terms) -> dict[str, Term]:
@@ -146,7 +141,7 @@ class Draft(Rules):
                 listed(cut.facts),
                 at[cut.memory],
                 tuple((at[variable], slot) for variable, slot in cut.free.items()),
-                tuple((at[address], at[value], _label(tag)) for address, value, tag in cut.cells),
+                tuple((at[address], at[value], tag and spelled(tag[0])) for address, value, tag in cut.cells),
             )
 
         def step(note: _Note) -> Step:

@@ -170,14 +170,14 @@ def is_admitted(pair: Pair, trial: Trial) -> bool:
     if not _labels_hold(trial.original, pair.original.pointer_width):
         return False
     by_calls = {byte for stored in trial.start.calls.values() for byte in stored}
-    regions = set(map(region, pair.original.declarations.noalias))
+    regions = frozenset(map(region, pair.original.declarations.noalias))
     for instruction, address, _, _ in trial.original.accesses if by_calls else ():
         span = byte_addresses(address, instruction.width // 8, pair.original.pointer_width)
         alias = instruction.alias or Alias()
-        if not by_calls.isdisjoint(span) and (alias.inside or not regions <= alias.outside):
+        if not by_calls.isdisjoint(span) and (alias.inside or alias.avoided(regions) != regions):
             return False  # the promise may bind the callee too
     labels = {access.instruction.alias or Alias() for access in trial.original.accesses}
-    if all(regions <= label.inside | label.outside for label in labels):
+    if all(len(each.every) == len(regions) and each.but <= each.inside | each.outside for each in labels):
         return True  # the labels say exactly what each address is derived from
     traced = run(pair.original_cfg, trial.start, trial.original.executed, trace=True)
     # A select may be said to derive from both operands or from the one chosen, and a difference of pointers
@@ -194,12 +194,15 @@ def _labels_hold(original: Run, pointer_width: int) -> bool:
                 touched.setdefault(scope, {}).setdefault((alias, type(instruction) is Store), set()).update(
                     span
                 )
-    return not any(
-        stores and alias.separators(other, scope is not None) and not ours.isdisjoint(theirs)
-        for scope, uses in touched.items()
-        for (alias, stores), ours in uses.items()
-        for (other, _), theirs in uses.items()
-    )
+    for scope, uses in touched.items():
+        users: dict[int, tuple[tuple[Alias, bool], ...]] = {}
+        for use, its in uses.items():
+            shared = {byte: (*users[byte], use) for byte in filter(users.__contains__, its)}
+            users.update(dict.fromkeys(its, (use,)) | shared)
+        for group in {*users.values()}:
+            if any(stores and a.separators(b, scope is not None) for a, stores in group for b, _ in group):
+                return False
+    return True
 
 
 def _noalias_holds(pair: Pair, start: Input, traced: Run, widely: bool) -> bool:

@@ -7,9 +7,12 @@ from typing import NamedTuple
 
 from validator.ir import Alias
 from validator.ir.analysis.affine import Form, wrap
+from validator.ir.analysis.bits import positions
+from validator.ir.analysis.labels import LabelIndex
 from validator.limits import MAX_STAGES
 
 _Kind = tuple[object, Alias | None, bool]  # accesses of one kind have the same rivals
+_FEW = 16  # accesses to one byte, of which every two get an edge
 
 
 class Footprint(NamedTuple):
@@ -36,20 +39,45 @@ def conflicts(accesses: Sequence[Footprint], pointer_width: int) -> Iterator[Con
     longest = (1 << pointer_width - 2) // MAX_STAGES
     accesses = [a if abs(a.stride or 0) <= longest else a._replace(stride=None) for a in accesses]
     # Addresses that differ by a constant can meet only in bytes that are equal modulo their stride.
-    lanes: dict[object, list[Footprint]] = {}
+    lanes: dict[tuple[object, int], list[Footprint]] = {}
     for access in accesses:
         period, start = abs(access.stride or 1 << pointer_width), access.address.constant
         for lane in {byte % period for byte in range(start, start + access.size)}:
             lanes.setdefault((access.address.terms, lane), []).append(access)
     # The bytes of one element have the same accesses, and need one look.
-    for lane_accesses in {tuple(each.node for each in lane): lane for lane in lanes.values()}.values():
-        stores = [access for access in lane_accesses if access.is_store]
-        for first in lane_accesses:
-            for second in lane_accesses if first.is_store else stores:
-                distance = _distance(first, second, pointer_width)
-                if distance is not None and not _apart(first, second):
-                    yield Conflict(first, second, distance, True)
+    for (_, lane), among in {tuple(a.node for a in item[1]): item for item in lanes.items()}.values():
+        for first, second in _neighbours(among, lane) or _pairs(among):
+            distance = _distance(first, second, pointer_width)
+            if distance is not None and not _apart(first, second):
+                yield Conflict(first, second, distance, True)
     yield from _possible_conflicts(accesses)
+
+
+def _pairs(accesses: list[Footprint]) -> Iterator[tuple[Footprint, Footprint]]:
+    stores = [access for access in accesses if access.is_store]
+    return ((first, second) for first in accesses for second in (accesses if first.is_store else stores))
+
+
+def _neighbours(accesses: list[Footprint], lane: int) -> list[tuple[Footprint, Footprint]]:
+    """Of many that each touch a byte once, or on every trip: the pairs with no store of it between them."""
+    stride, label = accesses[0].stride, accesses[0].alias
+    if len(accesses) <= _FEW or any(a.alias != label or 0 < abs(stride or 0) < a.size for a in accesses):
+        return []
+
+    def trip(access: Footprint) -> int:
+        start = access.address.constant
+        return -((start + (lane - start) % abs(stride)) // stride) if stride else 0
+
+    pairs: list[tuple[Footprint, Footprint]] = []
+    store, loads = None, list[Footprint]()
+    for access in sorted(accesses, key=trip) * (2 if stride == 0 else 1):
+        pairs += [(store, access)] if store else []
+        if access.is_store:
+            pairs += [(load, access) for load in loads]
+            store, loads = access, []
+        else:
+            loads.append(access)
+    return pairs
 
 
 def _apart(a: Footprint, b: Footprint) -> bool:
@@ -76,10 +104,16 @@ def _possible_conflicts(accesses: Sequence[Footprint]) -> Iterator[Conflict]:
     for bit, access in enumerate(accesses):
         kind: _Kind = (access.address.terms, access.alias, access.is_store)
         kinds[kind] = (access, kinds.get(kind, (access, 0))[1] | 1 << bit)
+    listed, index = list(kinds.values()), LabelIndex()
+    for number, (access, _) in enumerate(listed):
+        index.add(access.alias or Alias(), 1 << number)
     rivals: dict[_Kind, tuple[int, int]] = {}
     for kind, (access, _) in kinds.items():
         within = across = 0
-        for other, members in kinds.values():
+        candidates = (1 << len(listed)) - 1
+        for _region, apart in index.apart_from(access.alias or Alias()):
+            candidates &= ~apart
+        for other, members in map(listed.__getitem__, positions(candidates)):
             if (access.is_store or other.is_store) and not _apart(access, other):
                 if access.address.terms != other.address.terms:
                     within |= members

@@ -74,7 +74,7 @@ class AliasFacts:
             if (access, loop) not in self._labels:
                 self._labels[access, loop] = self._label(access, loop)
             labels.append(self._labels[access, loop])
-        inside, outside, local = zip(*labels, strict=True)
+        inside, outside, local = zip(*[each[:3] for each in labels], strict=True)
         label = Alias(
             frozenset.intersection(*inside), frozenset.intersection(*outside), frozenset().union(*local)
         )

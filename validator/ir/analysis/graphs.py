@@ -45,7 +45,7 @@ def components(graph: Mapping[_Node, Iterable[_Node]]) -> list[set[_Node]]:
     before, groups, free = reversed_graph(graph), [], set(graph)
     for node in filter(free.__contains__, reversed(left)):
         groups.append(reachable([node], lambda each: free.intersection(before[each])))
-        free -= groups[-1]
+        free.difference_update(groups[-1])
     return groups
 
 

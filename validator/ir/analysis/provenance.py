@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from validator.ir.analysis.bits import positions
 from validator.ir.analysis.graphs import fixed_point
 from validator.ir.analysis.places import cells_seen
 from validator.ir.cells import cell_named
@@ -15,6 +16,7 @@ _Origins = tuple[int, int]
 """Bit sets of `noalias` pointers: those that a value must be derived from, and those that it may be."""
 _NONE: _Origins = (0, 0)
 _State = dict[str | None, _Origins]
+"""Only the registers whose origins are not those that they started with."""
 
 
 def region(pointer: str) -> str:
@@ -42,18 +44,18 @@ def label_accesses(cfg: Cfg, pointers: tuple[str, ...]) -> Cfg:
     if not pointers:
         return cfg
     flow = _Flow(cfg, pointers)
+    every = frozenset(regions := list(map(region, pointers)))
     labels: dict[_Origins, Alias] = {}
     blocks = list(cfg.blocks)
     for number, accesses in flow.accesses.items():
         code = list(blocks[number].code)
         for position, access, (must, may) in accesses:
             if (must, may) not in labels:
-                inside = frozenset(region(name) for n, name in enumerate(pointers) if must >> n & 1)
-                outside = frozenset(region(name) for n, name in enumerate(pointers) if not may >> n & 1)
-                labels[must, may] = Alias(inside, outside)
+                inside, but = (frozenset(regions[n] for n in positions(bits)) for bits in (must, may))
+                labels[must, may] = Alias(inside, every=every, but=but)
             label, own = labels[must, may], access.alias
             if own:
-                label = Alias(label.inside | own.inside, label.outside | own.outside, own.local)
+                label = Alias(label.inside | own.inside, own.outside, own.local, every, label.but)
             if isinstance(access, Load):
                 rest = (access.width, access.guard, label, access.floating, access.line)
                 code[position] = Load(access.dest, access.address, *rest)
@@ -72,21 +74,22 @@ class _Flow:
         cells = {1 << n: cell for n, name in enumerate(pointers) if (cell := cell_named(name))}
         self._in_memory = sum(cells)
         self._cells_seen = cells_seen(cfg, cells) if cells else {}
-        start: _State = {p: (1 << n, 1 << n) for n, p in enumerate(pointers)}
-        fixed_point({n: block.successors for n, block in enumerate(cfg.blocks)}, {0: start}, self._run, _meet)
+        self._first: _State = {p: (1 << n, 1 << n) for n, p in enumerate(pointers)}
+        graph = {n: block.successors for n, block in enumerate(cfg.blocks)}
+        fixed_point(graph, {0: _State()}, self._run, self._meet)
 
     def _run(self, number: int, before: _State) -> _State:
-        block, state = self._blocks[number], dict(before)
+        block, state, first = self._blocks[number], dict(before), self._first
 
         def of(operands: tuple[object, ...]) -> _Origins:
             must = may = 0
             for operand in operands:
-                if type(operand) is str and operand in state:
-                    must, may = must | state[operand][0], may | state[operand][1]
+                if type(operand) is str and (origins := state.get(operand) or first.get(operand)):
+                    must, may = must | origins[0], may | origins[1]
             return must, may
 
         def assign(dest: str | None, origins: _Origins) -> None:
-            if origins[1]:
+            if origins != first.get(dest, _NONE):
                 state[dest] = origins
             else:
                 state.pop(dest, None)
@@ -117,7 +120,9 @@ class _Flow:
                 assign(result, escaped)
         return state
 
-
-def _meet(a: _State, b: _State) -> _State:
-    pairs = ((name, a.get(name, _NONE), b.get(name, _NONE)) for name in {**a, **b})
-    return {name: (x[0] & y[0], x[1] | y[1]) for name, x, y in pairs}
+    def _meet(self, a: _State, b: _State) -> _State:
+        met = dict(a)
+        for name, _ in a.items() ^ b.items():
+            x, y = (each.get(name) or self._first.get(name, _NONE) for each in (a, b))
+            met[name] = x[0] & y[0], x[1] | y[1]
+        return met

@@ -8,21 +8,12 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 from validator.compiler.changes import changes_in, without_changes
-from validator.compiler.checks import cannot_run, check_built, not_clang, unplanned
+from validator.compiler.checks import Options, cannot_run, check_built, not_clang, unplanned
+from validator.compiler.command import Command, apparent_outputs, is_database, with_flags
 from validator.compiler.log import add_to_log
-from validator.compiler.plan import (
-    Command,
-    Compilation,
-    apparent_outputs,
-    is_database,
-    plan,
-    plan_of_a_sibling,
-    watching,
-    with_flags,
-)
+from validator.compiler.plan import Compilation, plan, plan_of_a_sibling, watching
 from validator.compiler.records import Record, json_line, note
 
 _ERROR, _NOT_FOUND, _INTERRUPTED = 2, 127, 130
@@ -30,7 +21,7 @@ _ERROR, _NOT_FOUND, _INTERRUPTED = 2, 127, 130
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    options: dict[str, Any] = {}
+    options: Options = {}
     if len(words) < 2 or words[0].startswith("-") or is_database(words[0]):
         from validator.cli.cc_arguments import parse
 
@@ -54,7 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             gc.freeze()
 
 
-def _launch(command: Command, options: dict[str, Any]) -> int:
+def _launch(command: Command, options: Options) -> int:
     guess = plan_of_a_sibling(command)
     compilations, unseen = (guess, []) if guess else _planned(command)
     status, changes = _compile(command.words, compilations)
@@ -104,13 +95,13 @@ def _check(
     command: Command,
     compilations: list[Compilation],
     changes: list[tuple[str, str]] | None,
-    options: dict[str, Any],
+    options: Options,
 ) -> list[Record]:
     records = check_built(command.folder, compilations, changes, options)
     return [record | {"output": each.output} for record, each in zip(records, compilations, strict=True)]
 
 
-def _report(records: list[Record], options: dict[str, Any]) -> int:
+def _report(records: list[Record], options: Options) -> int:
     # A configure script takes any message for a failure of its test.
     records = [each for each in records if not os.path.basename(each["file"]).startswith("conftest.")]
     for record in records if "json" in options else ():

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from validator import __version__
-from validator.compiler.plan import is_database
+from validator.compiler.command import is_database
 from validator.limits import DEFAULT_TIMEOUT
 
 _FOLDERS = ("keep", "html", "certificate", "reproducer")

@@ -7,20 +7,17 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from typing import Any
 
 from validator.cli.cc_arguments import without_launcher
 from validator.cli.process import guarded
-from validator.compiler.checks import check_entry
+from validator.compiler.checks import Options, check_entry
 from validator.compiler.database import commands_in, records_in
 from validator.compiler.log import locked
-from validator.compiler.records import Record, headline, json_line, note, plain_record, summary
+from validator.compiler.records import Record, crash_record, headline, json_line, note, summary
 from validator.decide.result import EXIT_STATUS, INTERNAL_ERROR, Result, worst
 from validator.files import check_report_path, write_whole
 from validator.ir import InputError
 from validator.report import text
-
-Options = dict[str, Any]
 
 
 def report_on_command(records: list[Record], options: Options) -> int:
@@ -91,7 +88,7 @@ def _check(options: Options, cleanup: ExitStack) -> Iterator[Record]:
         try:
             yield from future.result()
         except WorkerDied as error:
-            yield plain_record(file, "error", f"internal error, so no verdict: {error}") | {"internal": True}
+            yield crash_record(file, str(error))
 
 
 def _project_lines(record: Record) -> Iterator[text.Line]:

@@ -1,4 +1,4 @@
-"""What `validate` does with its arguments: finds the pairs and settings, checks, and reports."""
+"""What `validate` does with its arguments: checks the pairs that they select, and reports."""
 
 from __future__ import annotations
 
@@ -6,15 +6,16 @@ import argparse
 import gc
 import os
 import sys
-from collections.abc import Callable, Generator
-from contextlib import ExitStack, chdir, closing, nullcontext, suppress
+from collections.abc import Generator
+from contextlib import ExitStack, chdir, closing, nullcontext
 from typing import Any
 
 from validator import api
 from validator.batch.job import Job, writes_files
-from validator.batch.pairs import Found, files_of, find_pairs, has_format
+from validator.batch.pairs import Found, files_of
 from validator.batch.runs import run_jobs
-from validator.cli.settings import LISTS, ProjectSettings, find_settings, merge, parse_settings, read_settings
+from validator.cli.selection import select, select_staged
+from validator.cli.settings import LISTS, merge
 from validator.decide.result import EXIT_STATUS, Result, exit_status
 from validator.files import check_report_path, write_whole
 from validator.frontends.formats import format_of, front_end
@@ -26,111 +27,12 @@ from validator.limits import DEFAULT_TIMEOUT
 from validator.report import text
 from validator.report.summary import summary_lines, with_progress
 
-_PARTICULAR = {
-    "function": ("--function", ("mir", "mlir", "asm"), "it is for files that hold functions"),
-    "arch": ("--arch", ("mir", "asm"), "it is for MIR and assembly"),
-    "reproducer": ("--reproducer", ("mir",), "it is for MIR"),
-    "include": ("-I", ("asm",), "it is for assembly"),
-    "define": ("-D", ("asm",), "it is for assembly"),
-}
-"""The options that only some formats have."""
-
-
-def _check_options_apply(args: argparse.Namespace, files: list[str], batch: bool) -> None:
-    """In a batch, an option needs only one pair that it applies to."""
-    formats = {}
-    for file in files:
-        with suppress(InputError):  # reported when the file is read
-            formats[format_of(Source(file))] = file
-    for key, (option, takers, why) in _PARTICULAR.items():
-        if getattr(args, key) is not None and formats and not formats.keys() & takers:
-            where = "any of these pairs" if batch else files[0]
-            raise InputError(f"{option} does not apply to {where}: {why}")
-
-
-def _settings(path: str | None, wanted: bool) -> ProjectSettings:
-    if path is not None:
-        return read_settings(path)
-    return find_settings() if wanted else ProjectSettings()
-
-
-def _may_differ(versions: tuple[Source, Source]) -> bool:
-    """Whether two versions of the settings may judge a pair otherwise.
-
-    If the texts are the same, the change is in an earlier commit, as when a whole branch is checked.
-    """
-    with suppress(InputError):
-        return versions[0] == versions[1] or not parse_settings(versions[0]).says_the_same(
-            parse_settings(versions[1])
-        )
-    return True
-
 
 class Checking:
     def __init__(self, args: argparse.Namespace, cleanup: ExitStack) -> None:
         self.args = args
-        self.pairs: Found
-        self._folder: str | None = None
-        """Where the pairs are read, if not in the working folder."""
-        self._locate: Callable[[str], str] = str
-        if args.staged:
-            self._read_index(cleanup)
-            return
-        self.settings = _settings(args.settings, not args.no_settings)
-        folders = any(map(os.path.isdir, args.paths)) and not any(map(os.path.isfile, args.paths))
-        self.batch = args.pairs or (folders and not args.show)
-        self.pairs = self._found()
-        files = [pair[0] for pair in self.pairs if not isinstance(pair, InputError)]
-        _check_options_apply(args, files, self.batch)
-
-    def _found(self) -> Found:
-        paths, pairing = self.args.paths, self.settings.pairing()
-        if self.args.pairs:
-            return find_pairs(paths, pairing=pairing)
-        return pairing.of_folders(*paths) if self.batch else [(paths[0], paths[-1])]
-
-    def _read_index(self, cleanup: ExitStack) -> None:
-        """A hook has the same options for every commit, so they need not apply to this one."""
-        from tempfile import TemporaryDirectory
-
-        from validator.batch.staged import Staged
-
-        args = self.args
-        try:
-            staged = Staged(
-                cleanup.enter_context(TemporaryDirectory(prefix="validate-staged-")), args.settings
-            )
-            with chdir(staged.here):
-                self.settings = _settings(
-                    args.settings and staged.locate(args.settings), not args.no_settings
-                )
-                everything = any(map(_may_differ, staged.settings_changes(args.paths, self.settings.file)))
-                self.pairs = staged.pairs(args.paths, self.settings.pairing(), everything)
-                if args.settings is None and not args.no_settings:
-                    self.pairs += self._paired_elsewhere(staged.settings_files(), staged.locate)
-        except OSError as error:
-            raise InputError(f"--staged cannot copy git's index: {str(error.strerror).lower()}") from None
-        self._folder, self._locate, self.batch = staged.here, staged.locate, True
-        args.html, args.certificate, args.reproducer = (
-            each and os.path.abspath(each) for each in (args.html, args.certificate, args.reproducer)
-        )
-
-    def _paired_elsewhere(self, settings_files: list[str], locate: Callable[[str], str]) -> Found:
-        """An error for each path that only settings which are not being read would pair."""
-        checked = {name for pair in self.pairs for name in files_of(pair)}
-        left = filter(self.settings.pairing().keeps, sorted(set(map(locate, self.args.paths)) - checked))
-        names, found = list(filter(has_format, left)), Found()
-        for file in set(settings_files if names else ()) - {self.settings.file}:
-            with suppress(InputError):  # another project's file need not be sound
-                theirs = read_settings(file).pairing()
-                found += [
-                    InputError(
-                        f"only {file} pairs it; check it with --settings {file}, or `exclude` it", name
-                    )
-                    for name in filter(theirs.keeps, names)
-                    if any(pattern.claims(name) for pattern in theirs.patterns)
-                ]
-        return found
+        selection = select_staged(args, cleanup) if args.staged else select(args)
+        self.settings, self.pairs, self.batch, self._folder, self._locate = selection
 
     def _values(self, original: str, pipelined: str) -> dict[str, Any]:
         return merge(self.settings.for_pair(original, pipelined), self._given())

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Mapping
 from typing import Any
 
 from validator.compiler import store
-from validator.compiler.plan import Command, Compilation, apparent_sources, plan
-from validator.compiler.records import Record, plain_record
+from validator.compiler.command import Command, apparent_sources
+from validator.compiler.plan import Compilation, plan
+from validator.compiler.records import Record, crash_record, plain_record
 
-Options = Mapping[str, Any]
+Options = dict[str, Any]
 """Those of `validate-cc` that were given, by name."""
 _IN_THE_RECORD = ("timeout", "explain", "keep", "html", "certificate", "reproducer")
 _MISMATCH = "clang made other code when it was run again, so the build's own code was not validated"
@@ -97,8 +97,7 @@ def _check(folder: str, compilation: Compilation, options: Options, seen: list[s
     except Exception as error:  # the rest of the build goes on
         if os.environ.get("VALIDATE_TRACEBACK"):
             raise
-        cause = f"internal error, so no verdict: {type(error).__name__}: {error}"
-        return plain_record(file, "error", cause) | {"internal": True}
+        return crash_record(file, f"{type(error).__name__}: {error}")
     record["seconds"] = round(time.perf_counter() - started, 6)
     draws = record["pipelined_loops"] and options.keys() & {"html", "certificate"}
     if record["verdict"] != "error" and not draws and (inputs := rerun.inputs()):

@@ -7,7 +7,7 @@ import os
 import shlex
 from typing import Any
 
-from validator.compiler.plan import Command
+from validator.compiler.command import Command
 from validator.compiler.records import Record, plain_record
 from validator.ir import InputError
 

@@ -6,16 +6,13 @@ import os
 import re
 import subprocess
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 from validator.compiler import store
+from validator.compiler.command import Command, values, with_flags, without_names
 
 _VARIABLES = ["PATH", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "SDKROOT", "SOURCE_DATE_EPOCH"]
 _VARIABLES += ["CCC_OVERRIDE_OPTIONS", "COMPILER_PATH", "CL", "_CL_", "INCLUDE"]
-_ACTIONS = {"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"}
-_BEFORE_OUTPUTS = ("-o", "-MF", "-MT", "-MQ")
-_SOURCES = (".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".m", ".mm", ".i", ".ii")
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _FOR_THE_BUILD = {"-o": 1, "-dependency-file": 1, "-MT": 1, "-MP": 0, "-sys-header-deps": 0, "-dumpdir": 1}
 _FOR_THE_BUILD |= {"-emit-obj": 0, "-S": 0, "-fcolor-diagnostics": 0, "-fdiagnostics-color": 0}
@@ -25,11 +22,6 @@ _AGAINST_WATCHING = re.compile("--?(print-|filter-p|record-command-line|dwarf-de
 _LOOPS = "void f(volatile int *p, int n) { while (n--) while (*p) *p = n; }"
 _ALWAYS_CHANGES = "phi-node-elimination"
 _PROBED = ("-triple", "-target-cpu", "-tune-cpu", "-target-feature", "-target-abi", "-mllvm")
-
-
-class Command(NamedTuple):
-    folder: str
-    words: list[str]
 
 
 class Compilation(NamedTuple):
@@ -73,52 +65,17 @@ def plan(command: Command) -> list[Compilation] | None:
     if "Configuration file: " not in said and not any(word.startswith("@") for word in words):
         entry = {"clang": clang, "found": [(each, store.clang_stamp(each.words[0])) for each in found]}
         store.remember(key, entry)
-        if len(found) == 1 and found[0].watchable and (unnamed := _unnamed(command)):
+        if len(found) == 1 and found[0].watchable and (unnamed := without_names(command)):
             store.remember(_key(unnamed[0]), entry)
     return found if clang else None
 
 
 def plan_of_a_sibling(command: Command) -> list[Compilation] | None:
     """That of a command with other file names. It saves asking, but serves only if nothing is pipelined."""
-    if (unnamed := _unnamed(command)) and (known := _recall(_key(unnamed[0]))):
+    if (unnamed := without_names(command)) and (known := _recall(_key(unnamed[0]))):
         _, source, output = unnamed
         return [Compilation(*known["found"][0][0])._replace(source=source, output=output, words=[])]
     return None
-
-
-def _unnamed(command: Command) -> tuple[Command, str, str] | None:
-    """A plain compilation of one file without its file names; and its source and its object."""
-    folder, words = command
-    kept = [word for previous, word in pairwise(["", *words]) if previous not in _BEFORE_OUTPUTS]
-    sources, outputs = [word for word in kept if word.lower().endswith(_SOURCES)], apparent_outputs(command)
-    if "-c" not in kept or not outputs or len(sources) != 1 or sources[0].startswith("-"):
-        return None
-    kept = [f"\0{os.path.splitext(word)[1]}" if word == sources[0] else word for word in kept]
-    return Command(folder, kept), sources[0], outputs[0]
-
-
-def is_database(word: str) -> bool:
-    """Whether it names a compilation database, or the build folder of one, and so no compiler."""
-    return word.lower().endswith(".json") or os.path.isdir(word)
-
-
-def apparent_sources(words: list[str]) -> list[str]:
-    """As far as the words tell, with no driver to ask. A response file stands for those in it."""
-    inputs = [word for previous, word in pairwise(words) if previous not in _BEFORE_OUTPUTS]
-    sources = [word for word in inputs if word.lower().endswith(_SOURCES)]
-    if sources or {"-c", "-S"}.isdisjoint(words):
-        return sources
-    if {"c", "c++"}.intersection(values(words, "-x")) or {"-xc", "-xc++"}.intersection(words):
-        return [word for word in inputs if word == "-" or not word.startswith("-")][-1:]
-    return [word[1:] for word in inputs if word.startswith("@")]
-
-
-def apparent_outputs(command: Command) -> list[str]:
-    folder, words = command
-    sources = apparent_sources(words)
-    stems = [os.path.splitext(os.path.basename(each))[0] for each in sources if each in words]
-    objects = [f"{stem}.o" for stem in stems if _ACTIONS.intersection(words) == {"-c"}]
-    return [os.path.join(folder, each) for each in (values(words, "-o")[-1:] or objects) if sources]
 
 
 def _key(command: Command) -> str:
@@ -138,11 +95,6 @@ def _recall(key: str) -> Any:
     return (
         known if known and all(store.clang_stamp(c[1][0]) == stamp for c, stamp in known["found"]) else None
     )
-
-
-def with_flags(words: list[str], flags: list[str]) -> list[str]:
-    end = words.index("--") if "--" in words else len(words)
-    return [*words[:end], *flags, *words[end:]]
 
 
 def _compilations(folder: str, said: str) -> list[Compilation]:
@@ -196,10 +148,6 @@ def _compilation(folder: str, job: list[str], made: dict[str, str], output: str)
         elif word not in _FOR_THE_BUILD and not word.startswith("-fmessage-length="):
             words.append(word)
     return Compilation(source, words, os.path.join(folder, output), obstacle, pipelines, watchable)
-
-
-def values(words: list[str], option: str) -> list[str]:
-    return [value for word, value in pairwise(words) if word == option]
 
 
 def _probe(folder: str, job: list[str]) -> tuple[bool, bool]:

@@ -28,6 +28,10 @@ def plain_record(file: str, verdict: str, reason: str, pipeliner: str = "unseen"
     }
 
 
+def crash_record(file: str, cause: str) -> Record:
+    return plain_record(file, "error", f"internal error, so no verdict: {cause}") | {"internal": True}
+
+
 def json_line(record: Record) -> str:
     return json.dumps({key: value for key, value in record.items() if key not in ("report", "changes")})
 

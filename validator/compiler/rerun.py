@@ -11,7 +11,8 @@ from typing import Any
 
 from validator.compiler import store
 from validator.compiler.changes import changes_in, without_changes
-from validator.compiler.plan import Compilation, run, values, watching
+from validator.compiler.command import values
+from validator.compiler.plan import Compilation, run, watching
 from validator.compiler.records import Record
 
 _SIDE_OUTPUTS = (

@@ -9,7 +9,7 @@ from typing import Any
 from validator.batch.job import Job
 from validator.batch.runs import run_jobs
 from validator.compiler import store
-from validator.compiler.plan import values
+from validator.compiler.command import values
 from validator.compiler.records import Record
 from validator.decide.result import Result, failed
 from validator.files import keep_programs

@@ -9,7 +9,7 @@ import validator
 from tests.support import ROOT
 from tests.support.asm.checks import error, lifted
 from validator.frontends import asm
-from validator.frontends.asm import assembler
+from validator.frontends.asm import clang
 from validator.frontends.problem import Reading
 from validator.ir import InputError, Source, Store
 
@@ -153,7 +153,7 @@ def test_bad_options_are_explained():
 
 
 def test_a_runaway_repeat_is_stopped(monkeypatch):
-    monkeypatch.setattr(assembler, "MAX_ASSEMBLER_SECONDS", 0.5)
+    monkeypatch.setattr(clang, "MAX_ASSEMBLER_SECONDS", 0.5)
     assert "a.s:2:1: " in error("f: ret\n.rept 100000\n.rept 100000\n.set a, 1\n.endr\n.endr")
 
 

@@ -1,25 +1,18 @@
-"""Runs clang's preprocessor and assembler."""
+"""Prepares a source for clang's preprocessor and assembler, and has them work on it."""
 
 from __future__ import annotations
 
-import linecache
 import os
 import re
-import subprocess
-import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
+from contextlib import contextmanager
 
-from validator.frontends.asm.clang import clang_command
+from validator.frontends.asm.clang import Runaway, included_path, output_of, running
 from validator.frontends.asm.target import Target
 from validator.frontends.comments import declaring_comments
-from validator.frontends.deadline import tick
 from validator.frontends.problem import Reading
 from validator.ir import InputError, Source
-from validator.limits import MAX_ASSEMBLER_BYTES, MAX_ASSEMBLER_SECONDS, MAX_OBJECT_BYTES
 
-STDIN = "<stdin>"
 DECLARED, UNIFIED = "__validate_line_", "__validate_unified"
 """Constants that an object has if a declaration's line, or `.syntax unified`, was really assembled."""
 
@@ -41,14 +34,6 @@ _FUNC = r"^[ \t]*\.(?:end)?func\b[^\n;]*"
 # A compiler's own debugging directives and sections would take the place of the assembler's.
 _LINE_DIRECTIVE = re.compile(r"^[ \t]*\.(?:loc|file)[ \t]+\d[^\n;]*", re.MULTILINE)
 _DEBUGGING_NAME = re.compile(r"(\.section[ \t]+\.|\.L)(?=debug_|line_table_start)")
-_MESSAGE = re.compile(r"^(?:(.+?):(\d+):(?:(\d+):)?|\S+:)? ?(?:fatal )?(error|note): (.*)", re.MULTILINE)
-_REPEATS = re.compile(
-    r"\.(?:rept?|irpc?|space|skip|zero|fill|org|incbin|include)\b|#\s*include", re.IGNORECASE
-)
-
-
-class Runaway(InputError):
-    """The assembler passed a limit, as it would for any other target."""
 
 
 def tested_macros(source: Source, reading: Reading, preprocessed: Callable[[], str]) -> set[str]:
@@ -77,7 +62,7 @@ def preprocess(source: Source, target: Target, reading: Reading, cpu: str = "") 
     options += re.findall(r"-[DU]\w+", switch)
     options += [f"-march={cpu}" if cpu.startswith(("armv", "rv")) else f"-mcpu={cpu}"] if cpu else []
     options += [*_paths(reading), *(f"-D{definition}" for definition in reading.define)]
-    output = _clang([*options, *_CPP], text, source)
+    output = output_of([*options, *_CPP], text, source)
     return _BUILT_IN.sub("", output.decode(errors="replace"))
 
 
@@ -89,14 +74,14 @@ def preprocess_again(source: Source, target: Target, reading: Reading, text: str
     if not (reading.define or _PREPROCESSED.search(source.text)):
         return text
     options = [*target.clang, *_paths(reading), *(f"-D{definition}" for definition in reading.define), *_CPP]
-    everything = _clang([*options, "-dD"], source.text, source).decode(errors="replace")
+    everything = output_of([*options, "-dD"], source.text, source).decode(errors="replace")
     meanings: dict[str, set[str]] = {}
     for line, name in re.findall(r"^(#define (\w+).*\n)", everything, re.MULTILINE):
         meanings.setdefault(name, set()).add(line)
     final = set(re.findall(r"\w+", seen))
     definitions = "".join(min(own) for name, own in meanings.items() if len(own) == 1 and name not in final)
     options = [*target.clang, *_CPP]
-    return _BUILT_IN.sub("", _clang(options, definitions + text, source).decode(errors="replace"))
+    return _BUILT_IN.sub("", output_of(options, definitions + text, source).decode(errors="replace"))
 
 
 def _needs_preprocessor(text: str) -> bool:
@@ -127,9 +112,9 @@ def assembling(source: Source, target: Target, reading: Reading, text: str) -> I
         except InputError as error:
             if not plain or "instruction requires" not in error.cause:
                 raise
-        return _clang([*target.clang, *options], text, source)
+        return output_of([*target.clang, *options], text, source)
 
-    with _running([*target.clang, *plain, *options], text, source) as output:
+    with running([*target.clang, *plain, *options], text, source) as output:
         yield assembled
 
 
@@ -143,17 +128,12 @@ def without_last_commas(text: str) -> str:
 
 def printed(source: Source, target: Target, text: str) -> str:
     """What the `.print` directives of `text` say."""
-    return _clang([*target.clang, "-c", "-xassembler"], text, source, os.devnull).decode(errors="replace")
+    return output_of([*target.clang, "-c", "-xassembler"], text, source, os.devnull).decode(errors="replace")
 
 
 def _only_in_strings(found: re.Match[str]) -> str:
     line_start = found.string.rfind("\n", 0, found.start()) + 1
     return found[0] if found.string.count('"', line_start, found.start()) % 2 else ""
-
-
-def included_path(source: Source, name: str) -> str:
-    """The assembler runs in the source's folder, and names files from there."""
-    return os.path.normpath(os.path.join(os.path.dirname(source.name), name))
 
 
 def _paths(reading: Reading) -> list[str]:
@@ -169,81 +149,3 @@ def _with_declarations_marked(source: Source) -> str:
         pieces += [source.text[done:start], f";.set {DECLARED}{line}, 1;"]
         done = end
     return "".join([*pieces, source.text[done:]])
-
-
-def _clang(options: list[str], text: str, source: Source, output_file: str = "-") -> bytes:
-    with _running(options, text, source, output_file) as output:
-        return output()
-
-
-@contextmanager
-def _running(
-    options: list[str], text: str, source: Source, output_file: str = "-"
-) -> Iterator[Callable[[], bytes]]:
-    folder = os.path.dirname(os.path.abspath(source.name))
-    quiet = "--no-default-config", "-fno-crash-diagnostics", "-w"
-    with subprocess.Popen(
-        [*clang_command(), *quiet, *options, "-", f"-o{output_file}"],
-        cwd=folder if os.path.isdir(folder) else None,  # so that each file finds its own includes first
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-    ) as clang:
-        try:
-            if sys.platform == "linux":
-                import resource
-
-                # It waits for its input, so the limit is in place in time.
-                resource.prlimit(clang.pid, resource.RLIMIT_DATA, (MAX_ASSEMBLER_BYTES, MAX_ASSEMBLER_BYTES))
-            given, clang.stdin = clang.stdin, None  # `communicate` would send it only when we wait
-            assert given
-            with suppress(BrokenPipeError), given:  # clang reads all of it before it writes anything
-                given.write(text.encode(errors="replace"))
-            yield partial(_output, clang, source)
-        finally:
-            clang.kill()
-
-
-def _output(clang: subprocess.Popen[bytes], source: Source) -> bytes:
-    try:
-        output, messages = clang.communicate(timeout=min(MAX_ASSEMBLER_SECONDS, tick()))
-    except subprocess.TimeoutExpired:
-        tick()
-        raise _runaway(
-            source, f"assembling takes longer than the limit of {MAX_ASSEMBLER_SECONDS} s"
-        ) from None
-    if len(output) > MAX_OBJECT_BYTES:
-        raise _runaway(source, f"the assembler's output passes the limit of {MAX_OBJECT_BYTES >> 20} MiB")
-    if clang.returncode:
-        raise _diagnose(messages[: 1 << 16].decode(errors="replace"), source)
-    return output
-
-
-def _runaway(source: Source, cause: str) -> Runaway:
-    found = _REPEATS.search(source.text)
-    if not found:
-        return Runaway(f"{cause}; look for a macro that expands without end", source.name)
-    line = source.text.count("\n", 0, found.start()) + 1
-    return Runaway(*source.error(f"{cause}; check `{found[0]}` and the like", line).args)
-
-
-def _diagnose(messages: str, source: Source) -> InputError:
-    """The first error, placed where its outermost macro is used."""
-    found = _MESSAGE.findall(messages)
-    if not found or "out of memory" in messages:
-        return _runaway(
-            source, f"the assembler stopped, or passed its limit of {MAX_ASSEMBLER_BYTES >> 30} GiB"
-        )
-    file, line, column, _, cause = found[0]
-    for *place, kind, note in found[1:]:
-        if kind == "error":
-            break
-        if note.startswith("while in macro") and file != STDIN:
-            file, line, column = place
-    if "file not found" in cause or "Could not find include" in cause:
-        cause += "; name its folder with -I"
-    if file == STDIN or not int(line or 0):
-        return source.error(cause, int(line or 0), int(column or 0))
-    path = included_path(source, file)
-    text = linecache.getline(path, int(line)).rstrip("\n")
-    return InputError(f"{cause} (included from {source.name})", path, int(line), int(column or 0), text)

@@ -9,7 +9,8 @@ from dataclasses import replace
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
-from validator.frontends.asm.assembler import Runaway, assemble, assembling, preprocess, tested_macros
+from validator.frontends.asm.assembler import assemble, assembling, preprocess, tested_macros
+from validator.frontends.asm.clang import Runaway
 from validator.frontends.asm.listing import Listing
 from validator.frontends.asm.symbolic import SYMBOLIC, with_stand_ins
 from validator.frontends.asm.target import Target

@@ -10,7 +10,7 @@ from typing import Any
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
-from validator.frontends.asm.assembler import STDIN, included_path
+from validator.frontends.asm.clang import STDIN, included_path
 from validator.frontends.asm.image import STAND_IN, Image, Symbol
 from validator.frontends.asm.sections import Location, Reference, Section
 from validator.frontends.asm.target import Target

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from validator.frontends.asm.assembler import (
     MACRO,
-    STDIN,
     preprocess,
     preprocess_again,
     printed,
     without_last_commas,
 )
+from validator.frontends.asm.clang import STDIN
 from validator.frontends.asm.target import Target
 from validator.frontends.problem import Reading
 from validator.ir import Source

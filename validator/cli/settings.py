@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from validator.batch.pairs import Pairing, has_format
 from validator.batch.patterns import Pattern, whole_path
+from validator.documents import toml_in
 from validator.frontends.options import declarations
 from validator.ir import InputError, Source
 from validator.ir.source import suggestion
@@ -118,14 +119,7 @@ def read_settings(path: str) -> ProjectSettings:
 
 
 def parse_settings(source: Source) -> ProjectSettings:
-    import tomllib
-
-    try:
-        tools = tomllib.loads(source.text).get("tool", {})
-    except tomllib.TOMLDecodeError as error:
-        where = re.fullmatch(r"(.*) \(at line (\d+), column (\d+)\)", str(error))
-        cause, line, column = where.groups() if where else (str(error), 0, 0)
-        raise source.error(f"this is not TOML: {cause}", int(line), int(column)) from None
+    tools = toml_in(source).get("tool", {})
     table = tools.get(TABLE, {}) if isinstance(tools, dict) else None
     if not isinstance(table, dict):
         raise _error(source, TABLE, f"`tool.{TABLE}` must be a table")

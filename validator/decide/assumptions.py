@@ -31,7 +31,8 @@ def check_assumptions(pair: Pair, solver: Solver) -> bool:
     met = satisfiable(terms, solver, bits, pair.original.pointer_width)
     if met is False:
         cause = "no state meets the assumptions" if len(assumptions) > 1 else "no state meets this assumption"
-        raise assumptions[-1].source.error(cause, assumptions[-1].line)
+        last = max(reversed(assumptions), key=lambda each: bool(each.source.text))  # not a front end's own
+        raise last.source.error(cause, last.line)
     return bool(met)
 
 

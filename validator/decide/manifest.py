@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from validator.core.proofs import BlockProof, CutForm, CutProof, LinkForm, NestProof, Node, Proof, Step
+from validator.documents import json_in
 from validator.frontends.problem import Problem
 from validator.frontends.rtl import parse
 from validator.ir import InputError, Source
@@ -34,10 +35,7 @@ def seal(manifest: dict[str, Any]) -> str:
 def read_manifest(folder: Path) -> dict[str, Any]:
     """Raises `InputError` unless the folder holds a manifest in a format that this release knows."""
     path = folder / MANIFEST
-    try:
-        manifest = json.loads(Source.read(path).text)
-    except (ValueError, RecursionError):
-        manifest = None
+    manifest = json_in(Source.read(path).text, str(path))
     if not isinstance(manifest, dict) or manifest.get("kind") != KIND:
         raise InputError("this is not the manifest of a certificate", str(path))
     if manifest.get("format") != FORMAT:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from validator.documents import toml_in
 from validator.ir import InputError, Instruction, Load, Op, Opaque, Source
 from validator.ir.operations import OPERATIONS
 from validator.ir.source import suggestion
@@ -75,13 +75,7 @@ def _bundled(name: str) -> Machine:
 
 
 def parse_machine(source: Source) -> Machine:
-    try:
-        document = tomllib.loads(source.text)
-    except (ValueError, RecursionError) as error:
-        cause, _, place = str(error).partition(" (at ")
-        line, column = map(int, re.findall(r"\d+", place) or (source.text.rstrip().count("\n") + 1, 0))
-        raise source.error(f"this is not TOML: {cause[:1].lower()}{cause[1:]}", line, column) from None
-    return _Reader(source).machine(document)
+    return _Reader(source).machine(toml_in(source))
 
 
 class _Reader:

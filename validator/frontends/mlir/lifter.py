@@ -165,7 +165,7 @@ class _Lifter:
             try:
                 if name not in _KNOWN:
                     raise Unmodelled(
-                        "a second block" if statement.name[0] == "^" else f"the operation `{name}`"
+                        "a second block" if statement.name[:1] == "^" else f"the operation `{name}`"
                     )
                 op = forms.read(statement, self.module.aliases)
                 operands = list(map(self.scope.value, op.operands))

@@ -110,7 +110,7 @@ def _launch(rng, kernel, apart):
 
 
 @cache
-def trials(original, draws=400, each=3):
+def trials(original, draws=500, each=10):
     """A few launches for each number of trips, and each edge of a type at which there are none."""
     kernel, rng = read(original), random.Random(0)
     apart = re.findall(r"%\w+", " ".join(re.findall(r"// validate: noalias (.*)", original)))

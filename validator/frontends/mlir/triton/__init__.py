@@ -9,7 +9,7 @@ from validator.frontends.mlir.lifter import Lifted
 from validator.frontends.mlir.modules import Function, Module, located
 from validator.frontends.mlir.syntax import Unmodelled
 from validator.frontends.mlir.triton.lifter import GRID, Lifter
-from validator.frontends.mlir.triton.nodes import Kernel, every, read_kernel
+from validator.frontends.mlir.triton.nodes import DIVISIONS, Kernel, every, read_kernel
 from validator.frontends.mlir.triton.promises import Claims
 from validator.frontends.mlir.values import Code
 from validator.frontends.problem import Problem, Refutation
@@ -57,18 +57,22 @@ class Kernels:
         return replace(problem, original=original, replay=None, refute=self._refute, scope=SCOPE)
 
     def _refute(self, pair: Pair, clock: Callable[[], object], glance: bool) -> Refutation | None:
-        if glance and not _steps_by_a_register(self._kernels[0]):
+        stepping = _by_a_register(self._kernels[0], {"scf.for"}, 2) > 0
+        before, after = (_by_a_register(each, DIVISIONS, 1) for each in self._kernels)
+        if glance and not (stepping or after > before):
             return None
         from validator.frontends.mlir.triton.search import Search
 
         search = Search(self._kernels[0], self._kernels[1], pair, clock)
-        return search.glance() if glance else search.refute()
+        return search.glance(stepping, dividing=after > before) if glance else search.refute()
 
 
-def _steps_by_a_register(kernel: Kernel) -> bool:
+def _by_a_register(kernel: Kernel, names: set[str], position: int) -> int:
+    """How many such operations on scalars have no constant at that position."""
     nodes = list(every(kernel.body))
     constants = {name for node in nodes if node.name == "arith.constant" for name in node.results}
-    return any(node.name == "scf.for" and node.operands[2] not in constants for node in nodes)
+    such = [node for node in nodes if node.name in names and not node.types[-1].shape]
+    return sum(constants.isdisjoint(node.operands[position : position + 1]) for node in such)
 
 
 def _most_programs(kernel: Kernel, count: str) -> list[int]:

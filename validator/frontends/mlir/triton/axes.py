@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
-from math import gcd
+from math import gcd, prod
 from typing import NamedTuple
 
 from validator.frontends.deadline import tick
@@ -117,6 +117,12 @@ def _binary(name: str, left: Facts, right: Facts, dimension: int) -> Axis:
     return Axis(same=same)
 
 
+def _dimensions_kept(before: Sequence[int], after: Sequence[int]) -> dict[int, int]:
+    """Those of a reshaped tensor whose neighbours were neighbours before, and along which."""
+    strides = {prod(before[n + 1 :]): n for n, size in enumerate(before) if size > 1}
+    return {n: strides.get(prod(after[n + 1 :]), -1) for n, size in enumerate(after) if size > 1}
+
+
 def _computed(node: Node, kind: TileType, given: Sequence[Facts]) -> Facts:
     first, source = given[0] if given else Facts(), node.types[0]
     match node.name, len(given):
@@ -139,6 +145,9 @@ def _computed(node: Node, kind: TileType, given: Sequence[Facts]) -> Facts:
         case "tt.trans", 1:
             order = dict(enumerate(node.numbers("order")))
             return _each(kind, lambda n: first.along(order.get(n, -1)), first.value)
+        case "tt.reshape", 1 if "allow_reorder" not in node.words:
+            kept = _dimensions_kept(source.shape, kind.shape)
+            return _each(kind, lambda n: first.along(kept.get(n, -1)), first.value)
         case "ttg.convert_layout", 1:
             return first
         case name, 1 if name in RESIZES:

@@ -47,6 +47,9 @@ _SIGNED: dict[str, Callable[..., Any]] = {
     **{"addi": operator.add, "subi": operator.sub, "muli": operator.mul, "minsi": min, "maxsi": max},
     **{"andi": operator.and_, "ori": operator.or_, "xori": operator.xor, "absi": abs},
     **{"divsi": _quotient, "remsi": lambda a, b: a - b * _quotient(a, b)},
+    **{"floordivsi": operator.floordiv, "ceildivsi": lambda a, b: -(-a // b)},
+    **{"approx_divf": _float_quotient, "precise_divf": _float_quotient, "precise_sqrt": math.sqrt},
+    **{"shli": operator.lshift, "shrsi": operator.rshift},
     **{"extsi": int, "trunci": int, "sitofp": float, "extf": float, "truncf": float},
     **{"addf": operator.add, "subf": operator.sub, "mulf": operator.mul, "divf": _float_quotient},
     **{"negf": operator.neg, "absf": abs, "fma": lambda a, b, c: a * b + c},
@@ -65,6 +68,7 @@ _SIGNED: dict[str, Callable[..., Any]] = {
 }
 _UNSIGNED: dict[str, Callable[..., Any]] = {
     **{"divui": operator.floordiv, "remui": operator.mod, "minui": min, "maxui": max},
+    "shrui": operator.rshift,
     **{"extui": int, "uitofp": float},
     **{f"u{name}": getattr(operator, name) for name in ("lt", "le", "gt", "ge")},
 }
@@ -116,6 +120,8 @@ def by_element(node: Node, operands: Sequence[Tensor], kind: TileType) -> Elemen
             first_undefined(*[each.elements for each in row]) or by_element(node, row, kind)[0]
             for row in rows
         ]
+    if name.startswith("sh") and not 0 <= min(columns[1]) <= max(columns[1]) < source.width:
+        raise Unrunnable
     if name in _UNSIGNED:
         columns = [[each % (1 << source.width) for each in column] for column in columns]
     return fitted(kind, list(map(function, *columns)))

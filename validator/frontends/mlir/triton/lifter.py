@@ -22,7 +22,11 @@ from validator.frontends.passes.tidy import tidy
 from validator.ir import Call
 
 GRID = tuple(f"%{name}_{axis}" for name in ("program_id", "num_programs") for axis in "xyz")
-_EVENTS = ("tt.atomic_rmw", "tt.atomic_cas", "tt.print", "tt.assert", "gpu.barrier", "ttg.barrier")
+_EVENTS = {
+    *("tt.atomic_rmw", "tt.atomic_cas", "tt.atomic_load", "tt.atomic_store", "tt.atomic_poll"),
+    *("tt.print", "tt.assert", "gpu.barrier", "ttg.barrier"),
+    *("tt.grid_dependency_wait", "tt.grid_dependency_launch_dependents"),
+}
 _CACHING = ("cacheModifier", "evictionPolicy", "cache", "evict", "cachePolicy")
 
 
@@ -152,6 +156,19 @@ class Lifter(Walker):
         tile = self.tile(operands, 0)
         return [tiles.tainted(tiles.moved(self.code, how, node.result_types[0], tile), [tile])]
 
+    def _reshape(self, node: Node, operands: list[Value]) -> Sequence[Value]:
+        if "allow_reorder" in node.words:
+            return self._compute(node, [self.tile(operands, 0)])
+        self._note_the_rest(node, ("efficient_layout",))
+        return self._moved(node, operands)
+
+    def _bitcast(self, node: Node, operands: list[Value]) -> Sequence[Value]:
+        tile, kind = self.tile(operands, 0), node.result_types[0]
+        if not (tile.type.is_pointer and kind.is_pointer and tile.type.shape == kind.shape):
+            return self._compute(node, [tile])
+        self._note_the_rest(node, ())
+        return [replace(tile, type=kind)]
+
     def _convert(self, node: Node, operands: list[Value]) -> list[Value]:
         if str((tile := self.tile(operands, 0)).type) != str(node.result_types[0]):
             raise Malformed(f"`{tile.type}` cannot become `{node.result_types[0]}`")
@@ -225,7 +242,8 @@ class Lifter(Walker):
         return count
 
     def _wait(self, node: Node, operands: list[Value]) -> list[Value]:
-        self.shared.wait_for_copies(pending := self._count(node, "num"))
+        pending = max(self._count(node, "num"), self.conventions.pending.get(node, 0))
+        self.shared.wait_for_copies(pending)
         if self.flying == COMMITTED and not pending:
             self.flying = NONE
         return [self.token] * len(node.results)
@@ -290,7 +308,9 @@ _MEANINGS: dict[str, tuple[Callable[[Lifter, Node, list[Value]], list[Value]], S
     "tt.get_num_programs": (Lifter._coordinate, ("x", "y", "z")),
     "arith.select": (Lifter._select, ()),
     **dict.fromkeys(tiles.MOVES, (Lifter._moved, ("axis", "order"))),
-    "ttg.convert_layout": (Lifter._convert, ()),
+    "tt.reshape": (Lifter._reshape, ("*",)),
+    "tt.bitcast": (Lifter._bitcast, ("*",)),
+    "ttg.convert_layout": (Lifter._convert, ("force_warp_shuffle",)),
     "tt.addptr": (Lifter._add_pointer, ()),
     "tt.int_to_ptr": (Lifter._to_pointer, ()),
     "ub.poison": (Lifter._poison, ()),

@@ -41,6 +41,9 @@ _SCHEDULING = re.compile(
 _ELEMENT = re.compile(r"i(1|8|16|32|64)|b?f(16)|f(32|64)|f(8)E\w+")
 _SHAPED = re.compile(r"(tensor|!ttg\.memdesc|)<((?:[1-9]\d{0,8}x)+)([^,]+)(?:,(.*))?>")
 _LONGEST_ALIAS = 1 << 14
+DIVISIONS = {
+    f"arith.{name}" for name in ("divsi", "divui", "remsi", "remui", "ceildivsi", "ceildivui", "floordivsi")
+}
 TOKEN = "!ttg.async.token"
 
 
@@ -175,7 +178,7 @@ def read_kernel(module: Module, function: Function) -> Kernel:
         inputs = [reader.type(each) for each in signature.inputs]
         if signature.outputs or any(each.shape for each in inputs):
             raise Unmodelled("a function that takes tensors or has results")
-        return Kernel(reader.block(signature.body), inputs, signature.remarks, "hip" in target)
+        return Kernel(reader.body(signature.body), inputs, signature.remarks, "hip" in target)
 
 
 class _Reader:
@@ -210,6 +213,39 @@ class _Reader:
             with located(self.module.source, statement.line):
                 nodes.append(self.node(statement, depth))
         return Block(block.arguments, nodes)
+
+    def body(self, block: MlirBlock) -> Block:
+        """An early `return` makes several blocks. They become the arms of `scf.if`s that end the kernel."""
+        labelled, current = {"": list[Statement]()}, ""
+        for statement in block.statements:
+            if statement.name.startswith("^"):
+                current = statement.name
+                if current in labelled or any(isinstance(each, Group) for each in statement.items):
+                    with located(self.module.source, statement.line):
+                        raise Unmodelled("a block with arguments, or with the name of another,")
+            labelled.setdefault(current, []).extend([statement] * (statement.name != current))
+        return Block(block.arguments, self._from("", labelled, 0))
+
+    def _from(self, label: str, labelled: dict[str, list[Statement]], depth: int) -> list[Node]:
+        """A block that does more than return is taken out, since it may be reached in only one way."""
+        if label not in labelled:
+            raise Unmodelled("a block that several others lead to")
+        statements = (
+            labelled[label]
+            if [each.name for each in labelled[label]] == ["tt.return"]
+            else labelled.pop(label)
+        )
+        if not statements or (last := statements[-1]).name != "cf.cond_br":
+            return [*self.block(MlirBlock((), statements), depth).nodes]
+        nodes = [*self.block(MlirBlock((), statements[:-1]), depth).nodes]
+        with located(self.module.source, last.line):
+            match last.items:
+                case (str(condition), ",", str(taken), ",", str(other)):
+                    arms = [self._from(each, labelled, depth + 1) for each in (taken, other)]
+                case _:
+                    raise Unmodelled("this form of `cf.cond_br`")
+        blocks = [Block((), arm[:-1] if arm and arm[-1].name == "tt.return" else arm) for arm in arms]
+        return [*nodes, Node("scf.if", (), last.line, [condition], blocks=blocks)]
 
     def node(self, statement: Statement, depth: int) -> Node:
         node = Node(statement.name, statement.results, statement.line)

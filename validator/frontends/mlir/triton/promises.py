@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import takewhile
 from math import gcd
 from typing import NamedTuple
 
@@ -13,13 +11,10 @@ from validator.frontends.deadline import tick
 from validator.frontends.mlir.modules import located
 from validator.frontends.mlir.syntax import Unmodelled
 from validator.frontends.mlir.triton.axes import HINTS, Axes
+from validator.frontends.mlir.triton.layouts import held_in_a_row
 from validator.frontends.mlir.triton.nodes import TOKEN, Block, Kernel, Node, TileType, every
 from validator.ir import Source
 
-_NUMBERS = r"\d{1,9}(?:,\d{1,9})*"
-_BLOCKED = re.compile(rf"#ttg\.blocked<\{{sizePerThread=\[({_NUMBERS})\].*?order=\[({_NUMBERS})\]")
-_LINEAR = re.compile(rf"#ttg\.linear<\{{register=\[\[({_NUMBERS}(?:\],\[{_NUMBERS})*)\]\]")
-_SLICE = re.compile(r"#ttg\.slice<\{dim=(\d),parent=")
 _Ages = dict[str, int]
 """For each token, the fewest commits that have followed it on any path."""
 _Passed = list[int | None]
@@ -35,6 +30,9 @@ class Conventions(NamedTuple):
     """Those that it loads with a mask, and without one."""
     doubted: set[tuple[str, str]]
     """Operations and hints that the pipelined kernel has, and that do not follow from the operands."""
+
+    pending: dict[Node, int]
+    """What the tokens of each AMD wait leave pending."""
 
     def hints_of(self, node: Node) -> str:
         return _hints(node) if self.doubted and (node.name, _hints(node)) in self.doubted else ""
@@ -61,19 +59,17 @@ class Claims:
                 with located(self._sources[0], node.line):
                     (padded if node.operands[2:] else unpadded).add(str(node.result_types[0]))
         unproved = self._axes.unproved if any(map(_hints, every(self._kernels[1].body))) else ()
-        return Conventions(padded, unpadded, {(node.name, _hints(node)) for node in unproved})
+        pipelined, pending = self._kernels[1], dict[Node, int]()
+        if pipelined.is_amd and any(node.name == "ttg.async_wait" for node in every(pipelined.body)):
+            _follow_tokens(pipelined.body, [], {}, pending)
+        return Conventions(padded, unpadded, {(node.name, _hints(node)) for node in unproved}, pending)
 
     def check(self) -> None:
         """Once both kernels have been lifted."""
-        pipelined, left = self._kernels[1], dict[Node, int]()
-        if pipelined.is_amd and any(node.name == "ttg.async_wait" for node in every(pipelined.body)):
-            _follow_tokens(pipelined.body, [], {}, left)
-        for node in every(pipelined.body):
+        for node in every(self._kernels[1].body):
             with located(self._sources[1], node.line):
                 if "contiguity" in node.attributes and (count := node.number("contiguity")) != 1:
                     self._check_contiguity(node, count)
-                if node in left and left[node] > node.number("num"):
-                    raise Unmodelled(f"an AMD wait whose tokens leave {left[node]} pending, above its `num`,")
 
     def _check_contiguity(self, copy: Node, count: int) -> None:
         """The lowering copies so many of a thread's elements by the first one's pointer and mask."""
@@ -96,7 +92,7 @@ class Claims:
 
 def _vector(access: Node, axes: Axes, mask: int | None) -> int:
     """How many elements of a thread are adjacent and aligned, and share a bit of the mask."""
-    dimension, held = _held_in_a_row(access.types[0].layout if access.types else "")
+    dimension, held = held_in_a_row(access.types[0].layout if access.types else "")
     operands = axes.operands[access]
     pointers = operands[0].along(dimension)
     return gcd(
@@ -104,27 +100,8 @@ def _vector(access: Node, axes: Axes, mask: int | None) -> int:
     )
 
 
-def _held_in_a_row(layout: str) -> tuple[int, int]:
-    """The dimension along which a thread's first registers lie, and how many of them are neighbours."""
-    sliced = [int(each) for each in _SLICE.findall(layout)]
-    if blocked := _BLOCKED.match(layout := _SLICE.sub("", layout)):
-        sizes, order = ([int(each) for each in text.split(",")] for text in blocked.groups())
-        kept = list(range(len(sizes)))
-        for dimension in reversed(sliced):
-            del kept[dimension : dimension + 1]
-        return next(((kept.index(n), sizes[n]) for n in order if n in kept), (0, 1))
-    if not sliced and (linear := _LINEAR.match(layout)):
-        steps = [[int(each) for each in text.split(",")] for text in linear[1].split("],[")]
-        dimension = steps[0].index(max(steps[0]))
-        in_a_row = (
-            step[dimension : dimension + 1] == [1 << n] == [sum(step)] for n, step in enumerate(steps)
-        )
-        return dimension, 1 << len(list(takewhile(bool, in_a_row)))
-    return 0, 1
-
-
 def _follow_tokens(block: Block, given: _Passed, ages: _Ages, left: dict[Node, int]) -> _Passed:
-    """AMD works a wait's count out anew from its tokens. `left` gets it. Gives what is yielded."""
+    """AMD may work a wait's count out anew from its tokens. `left` gets it. Gives what is yielded."""
     _define(ages, block.arguments, given)
     operands: _Passed = []
     for node in block.nodes:
@@ -134,9 +111,9 @@ def _follow_tokens(block: Block, given: _Passed, ages: _Ages, left: dict[Node, i
             ages.update({name: age + 1 for name, age in ages.items()})
         elif node.name == "ttg.async_wait" and operands:
             left[node] = min(age or 0 for age in operands)
-        elif node.name == "scf.for":
+        elif node.name == "scf.for" and node.blocks:
             results = _around(node.blocks[0], operands[3:], ages, left)
-        elif node.name == "scf.if":
+        elif node.name == "scf.if" and node.blocks:
             arms = [dict(ages) for _ in range(2)]
             yielded = [
                 _follow_tokens(arm, [], own, left) for arm, own in zip(node.blocks, arms, strict=False)

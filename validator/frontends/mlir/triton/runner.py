@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from validator.frontends.mlir.triton import elements
 from validator.frontends.mlir.triton.elements import Elements, Tensor, Undefined, Unrunnable, first_undefined
-from validator.frontends.mlir.triton.nodes import Block, Kernel, Node, TileType
+from validator.frontends.mlir.triton.nodes import DIVISIONS, Block, Kernel, Node, TileType
 from validator.limits import TILE_ELEMENTS
 
 
@@ -172,6 +172,8 @@ class Run:
                 return elements.broadcast(operands[0], kind)
             case "tt.reshape" if "allow_reorder" not in node.words:
                 return elements.broadcast(operands[0], kind)
+            case "tt.bitcast" if kind.is_pointer:
+                return Tensor(kind, operands[0].elements)
             case "tt.trans":
                 return elements.transposed(operands[0], node.numbers("order"))
             case "tt.dot":
@@ -190,8 +192,17 @@ class Run:
                 return Tensor(
                     operands[1].type, [c if type(c) is Undefined else a if c else b for c, a, b in rows]
                 )
-        if not node.name.startswith(("arith.", "math.")) or len(node.results) != 1:
+        if (
+            not node.name.startswith(("arith.", "math.", "tt.approx_", "tt.precise_"))
+            or len(node.results) != 1
+        ):
             raise Unrunnable
+        if node.name in DIVISIONS and not kind.shape and operands[1].elements == [0]:
+            raise Fault(
+                node,
+                "extra",
+                "divides by zero, which the original does not; LLVM may assume that this never happens",
+            )
         return Tensor(kind, elements.by_element(node, operands, kind))
 
     def _reduce(self, node: Node, operands: list[Tensor]) -> list[Tensor]:

@@ -109,10 +109,12 @@ class Search:
                 if (read - written) % max(self.multiples[moved], self.types[moved].pointee.bytes) == 0:
                     yield registers | {moved: registers[moved] + read - written}
 
-    def glance(self) -> Refutation | None:
-        """A step of a huge grid wraps, and a proof is slow to give up on that."""
-        grids = (_HUGE_GRID, _HUGE_GRID // 2)
-        return self._first(self._input(count, _SIZES[0], grid) for grid in grids for count in (1, 16))
+    def glance(self, stepping: bool, dividing: bool) -> Refutation | None:
+        """A proof is slow to give up on the step of a huge grid, or on a division for a trip too many."""
+        grids = (_HUGE_GRID, _HUGE_GRID // 2) if stepping else ()
+        found = self._first(self._input(count, _SIZES[0], grid) for grid in grids for count in (1, 16))
+        counts = (0, *_COUNTS) if dividing and not stepping else ()
+        return found or self._first(self._input(count, _SIZES[0], 1) for count in counts)
 
     def refute(self) -> Refutation | None:
         ladders: list[Iterable[dict[str, int]]] = [
@@ -120,7 +122,8 @@ class Search:
             for size, programs in zip(_SIZES, (1, 2, 1), strict=True)
         ]
         edges = (self._input(count, _SIZES[0], 1) for count in (0, -1, -(1 << 63)))
-        ladders[1:1] = [edges, self._overlaps()]
+        masked_off = (self._input(count, 0, 1) for count in (0, 1, 2, 16, 64))
+        ladders[1:1] = [edges, self._overlaps(), masked_off]
         return next(filter(None, map(self._first, ladders)), None)
 
     def _first(self, inputs: Iterable[dict[str, int]]) -> Refutation | None:

@@ -24,11 +24,17 @@ RESIZES = ("arith.extsi", "arith.extui", "arith.trunci")
 MOVES = ("tt.splat", "tt.unsplat", "tt.broadcast", "tt.expand_dims", "tt.trans")
 _BY_ELEMENT = {
     *("tt.bitcast", "tt.clampf", "tt.fp_to_fp", "tt.make_range"),
-    *("tt.mulhiui", "tt.precise_divf", "tt.precise_sqrt"),
+    *("tt.mulhiui", "tt.precise_divf", "tt.precise_sqrt", "tt.approx_divf"),
 }
 _BY_LAYOUT = {
     *("tt.dot", "tt.dot_scaled", "ttng.warp_group_dot", "tt.reduce", "tt.scan", "tt.histogram"),
-    *("tt.reshape", "tt.cat", "tt.join", "tt.split", "tt.gather", "ttg.fp4_to_fp"),
+    *("tt.reshape", "tt.cat", "tt.join", "tt.split", "tt.gather", "ttg.fp4_to_fp", "tt.map_elementwise"),
+    *(
+        "amdg.scaled_upcast_fp4",
+        "amdg.scaled_upcast_fp8",
+        "amdg.scaled_downcast_fp4",
+        "amdg.scaled_downcast_fp8",
+    ),
 }
 """Their order of summing, or of elements, may depend on the layouts."""
 _IF_PURE = ("tt.extern_elementwise", "tt.elementwise_inline_asm")

@@ -105,6 +105,11 @@ class Scan:
             if type(instruction) is Op and instruction.opcode != "copy":
                 self._fold(position + 1, instruction.dest)
 
+    @property
+    def rewrites(self) -> bool:
+        """Whether it gives a number another form, or would once a slot is picked."""
+        return bool(self.slot) or any(each.term.width > 1 and each.term.op != "const" for each in self.lemmas)
+
     def _fold(self, position: int, name: str) -> None:
         term = self._state.registers.get(name)
         if term is None or term.op == "const" or is_data(term):

@@ -9,7 +9,7 @@ from tests.support import CORPUS
 from validator import Source, validate, validate_triton, validate_triton_log
 from validator.cli.triton import run
 from validator.frontends.formats import read
-from validator.frontends.mlir.triton.tiles import _is_quotient_at_least
+from validator.frontends.mlir.triton.quotients import Quotient
 from validator.frontends.mlir.values import Code
 from validator.frontends.problem import Reading
 
@@ -139,8 +139,19 @@ def test_what_is_not_modelled_is_named(edit, words):
 def test_a_quotient_is_compared_without_dividing():
     code, values = Code({}, True, False, set(), set()), range(-8, 8)
     for a, b, least in product(values, filter(None, values), range(1, 8)):
-        found = _is_quotient_at_least(code.literal(a, 4), code.literal(b, 4), least)
+        found = Quotient(code.literal(a, 4), code.literal(b, 4)).is_at_least(least)
         assert bool(found.value) == (int(a / b) >= least)
+
+
+def test_a_quotient_times_its_divisor_is_how_far_the_loop_went():
+    code, shortcuts = Code({}, True, False, set(), set()), 0
+    for a, step, trips, less, more in product(range(-8, 8), range(1, 8), range(5), range(4), range(2)):
+        quotient = Quotient(code.literal(a, 4), code.literal(step, 4)).then("subi", less).then("maxsi", 0)
+        found = quotient.then("addi", more).times_divisor(code, code.literal(trips * step, 8)).value
+        if isinstance(found, int):
+            shortcuts += 1
+            assert found == code.literal(step * (max(int(a / step) - less, 0) + more), 4).value
+    assert shortcuts > 400
 
 
 def in_a_while_loop(text):

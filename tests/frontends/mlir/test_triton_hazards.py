@@ -61,6 +61,8 @@ def test_the_tokens_of_a_wait_count_on_amd():
     stale = COPY.replace("wait %late", "wait %early")
     assert verdicts(LOAD, COPY, stale, target="hip:gfx950") == ["valid", "unknown"]
     assert verdicts(LOAD, stale) == ["valid"]
+    again = stale.replace("%v = ", "%again = ttg.async_wait %late {num = 0 : i32}\n%v = ")
+    assert verdicts(LOAD, again, target="hip:gfx950") == ["valid"]
 
 
 def test_a_hint_stays_on_its_kind_of_operation():

@@ -65,9 +65,16 @@ class Guarded(Explorer):
     def _decide(self, goal: Goal) -> tuple[Goal, list[Goal]]:
         """The goal with enough known to decide the block's guards, and the goals for the other cases."""
         others: list[Goal] = []
-        while further := self._run_ahead(goal) or self._pick_slot(goal):
+        while further := self._catch_up(goal) or self._run_ahead(goal) or self._pick_slot(goal):
             goal, others = further[0], others + further[1]
         return goal, others
+
+    def _catch_up(self, goal: Goal) -> tuple[Goal, list[Goal]] | None:
+        """Outside its loops the original may work out the same value, which must then stay as it is."""
+        if self.original.nest[original_at(goal).block] or not self._scan(goal).rewrites:
+            return None
+        following = self.advance(goal, ask=False)
+        return (following, []) if following else None
 
     def _run_ahead(self, goal: Goal) -> tuple[Goal, list[Goal]] | None:
         for position, bit in self._scan(goal).undecided:

@@ -54,6 +54,8 @@ class Walker(ABC):
         self.flying = NONE
         self.dots = 0
         """How many asynchronous dots were issued in this region, for certain, up to here."""
+        self.travelled: dict[object, Bits] = {}
+        """For each register that a finished loop has stepped by, how far its index went."""
         self.indices: list[Bits] = []
         """Of the loops around this place."""
 
@@ -61,7 +63,7 @@ class Walker(ABC):
     def operate(self, node: Node, operands: list[Value]) -> Sequence[Value]: ...
 
     def run(self, block: Block, arguments: Sequence[Value], terminator: str) -> list[Value]:
-        known, outer, results = len(self.scope), (self.region, self.dots), []
+        known, outer, results = len(self.scope), (self.region, self.dots, self.travelled), []
         self.region = block
         self.scope.define(block.arguments, arguments)
         for node in block.nodes:
@@ -79,7 +81,7 @@ class Walker(ABC):
                 raise placed(error, self.module.source, node.line) from None
         self.shared.leave(block)
         self.scope.keep_first(known)
-        self.region, self.dots = outer
+        self.region, self.dots, self.travelled = outer
         return results
 
     def tile(self, operands: Sequence[Value], position: int) -> Tile:
@@ -156,7 +158,11 @@ class Walker(ABC):
             code.assign(index, index + step)
 
         bound = end.register()
-        return self._repeat(node, index, names, operands[3:], once, advance)
+        results = self._repeat(node, index, names, operands[3:], once, advance)
+        if isinstance(step.value, str):
+            distance = index.sext(2 * kind.width) - start.sext(2 * kind.width)
+            self.travelled = self.travelled | {step.value: distance}
+        return results
 
     def loop_while(self, node: Node, operands: list[Value]) -> list[Value]:
         if len(node.blocks) != 2:

@@ -105,14 +105,17 @@ class Lifter(Walker):
             if bits is not None:
                 self._note_the_rest(node, node.words)
                 return [tiles.splat(code, kinds[0], code.literal(bits, kinds[0].width))]
-            if exact := tiles.exactly(code, node, given):
+            plain_product = node.name == "arith.muli" and node.words == ["%", "%"]
+            product = tiles.as_travelled(code, given, self.travelled) if plain_product else None
+            if exact := product or tiles.exactly(code, node, given):
                 self._note_the_rest(node, node.words)
                 return [tiles.tainted(exact, given)]
         flagged = tiles.flagged_poison(code, node, given)
         captured: list[str] = []
         name = tiles.spelling(node, captured)
         given = given + [self.tile([self.scope.value(each)], 0) for each in captured]
-        results = [tiles.opaque(code, name + " #" * n, kind, given) for n, kind in enumerate(kinds)]
+        swapped = bool(kinds) and (node.name, str(kinds[0])) in self.conventions.swapped
+        results = [tiles.opaque(code, name + " #" * n, kind, given, swapped) for n, kind in enumerate(kinds)]
         return [tiles.tainted(replace(each, poison=flagged), given) for each in results]
 
     def _event(self, node: Node, operands: list[Value]) -> list[Value]:
@@ -138,7 +141,7 @@ class Lifter(Walker):
     # Values
 
     def _coordinate(self, node: Node, operands: list[Value]) -> list[Value]:
-        if len(node.words) != 1:
+        if node.words not in (["x"], ["y"], ["z"]):
             raise Malformed(f"`{node.name}` needs an axis")
         return [self.grid[f"%{node.name.removeprefix('tt.get_')}_{node.words[0]}"]]
 
@@ -299,7 +302,7 @@ class Lifter(Walker):
         ]
 
 
-_MEANINGS: dict[str, tuple[Callable[[Lifter, Node, list[Value]], list[Value]], Sequence[str]]] = {
+_MEANINGS: dict[str, tuple[Callable[[Lifter, Node, list[Value]], Sequence[Value]], Sequence[str]]] = {
     "scf.for": (Lifter.loop, ()),
     "scf.if": (Lifter.branch, ()),
     "scf.while": (Lifter.loop_while, ()),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from math import gcd
@@ -15,6 +16,7 @@ from validator.frontends.mlir.triton.layouts import held_in_a_row
 from validator.frontends.mlir.triton.nodes import TOKEN, Block, Kernel, Node, TileType, every
 from validator.ir import Source
 
+_COMMUTATIVE = re.compile(r"arith\.(addf|mul[fi]|(and|x?or)i|(min|max)(numf|imumf|[su]i))")
 _Ages = dict[str, int]
 """For each token, the fewest commits that have followed it on any path."""
 _Passed = list[int | None]
@@ -34,12 +36,29 @@ class Conventions(NamedTuple):
     pending: dict[Node, int]
     """What the tokens of each AMD wait leave pending."""
 
+    swapped: set[tuple[str, str]]
+    """Commutative operations and their types, where folding may have moved a constant to the right."""
+
     def hints_of(self, node: Node) -> str:
         return _hints(node) if self.doubted and (node.name, _hints(node)) in self.doubted else ""
 
 
 def _hints(node: Node) -> str:
     return " ".join(f"{name}={node.attributes[name]}" for name in HINTS if name in node.attributes)
+
+
+def _constants_on_the_right(kernel: Kernel) -> set[tuple[str, str, str]]:
+    nodes = list(every(kernel.body))
+    constants = {
+        name: "".join(node.words) for node in nodes if node.name == "arith.constant" for name in node.results
+    }
+    return {
+        (node.name, str(kind), constants[name])
+        for node in nodes
+        if _COMMUTATIVE.fullmatch(node.name)
+        for kind, name in zip(node.types, node.operands[1:], strict=False)
+        if name in constants
+    }
 
 
 class Claims:
@@ -62,7 +81,9 @@ class Claims:
         pipelined, pending = self._kernels[1], dict[Node, int]()
         if pipelined.is_amd and any(node.name == "ttg.async_wait" for node in every(pipelined.body)):
             _follow_tokens(pipelined.body, [], {}, pending)
-        return Conventions(padded, unpadded, {(node.name, _hints(node)) for node in unproved}, pending)
+        doubted = {(node.name, _hints(node)) for node in unproved}
+        moved = _constants_on_the_right(pipelined) - _constants_on_the_right(self._kernels[0])
+        return Conventions(padded, unpadded, doubted, pending, {each[:2] for each in moved})
 
     def check(self) -> None:
         """Once both kernels have been lifted."""

@@ -343,7 +343,10 @@ class Run:
         tensor = self._load(
             node, operands[0], mask, other if self.kernel.is_amd else Tensor(kind, [0] * kind.size)
         )
-        buffer = self._claim(node, self._slot(node, operands[1]), "overwrites")
+        buffer = self._slot(node, operands[1])
+        if self.kernel.is_amd and buffer.copy and not (buffer.copy.addresses and self.accesses[-1].addresses):
+            raise Unrunnable  # a copy with no true lane may write nothing
+        self._claim(node, buffer, "overwrites")
         buffer.tensor, buffer.copy, buffer.group = tensor, self.accesses[-1], self._groups + 1
 
     def _group_dot(self, node: Node, operands: list[Any]) -> Tensor | _Unfinished:

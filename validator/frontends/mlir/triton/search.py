@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Literal
@@ -28,7 +28,7 @@ _COUNTS = (
 """For the bounds of loops, which count tiles or elements. Some leave the last tile partly empty."""
 _SIZES = (128, 48, 1024)
 """For the integers that bound no loop: as strides they keep rows apart, and as sizes they cut tiles short."""
-_PROGRAMS, _HUGE_GRID = "%num_programs_x", (1 << 31) - 1
+_PROGRAMS, _USUAL_GRID, _HUGE_GRID = "%num_programs_x", 1 << 20, (1 << 31) - 1
 _TOLERANCE = 0.02
 """The hardware rounds dots, sums and `exp` in its own way, so a smaller share is no difference."""
 _Kind = Literal["order", "extra", "missing", "value"]
@@ -41,11 +41,11 @@ def _contents(address: int, kind: TileType) -> float:
     return (mixed % 8 - 3.5) / 4 if kind.is_float else mixed % 4
 
 
-def _differ(expected: object, found: object) -> bool:
+def _differ(expected: object, found: object, scale: float) -> bool:
     if type(expected) is Undefined or type(found) is Undefined:
         return type(expected) is not Undefined
     if isinstance(expected, float) and isinstance(found, (int, float)):
-        close = math.isclose(expected, found, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE)
+        close = math.isclose(expected, found, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE * scale)
         return math.isfinite(expected) and not close
     return expected != found
 
@@ -60,6 +60,8 @@ class Search:
         tests = [shape.cfg.blocks[header].condition for header in shape.loops]
         bounding = shape.sources([each for each in tests if isinstance(each, str)], lambda each: each.args)
         self.bounds = [name for name in self.integers if name in bounding]
+        self.ids = [name for name in GRID[:3] if name in bounding]
+        """Those on which the bound of a loop depends."""
         self.multiples = dict.fromkeys(self.types, 1)
         for n, name in enumerate(self.types):
             for subject, text in original.remarks:
@@ -113,17 +115,49 @@ class Search:
         """A proof is slow to give up on the step of a huge grid, or on a division for a trip too many."""
         grids = (_HUGE_GRID, _HUGE_GRID // 2) if stepping else ()
         found = self._first(self._input(count, _SIZES[0], grid) for grid in grids for count in (1, 16))
-        counts = (0, *_COUNTS) if dividing and not stepping else ()
-        return found or self._first(self._input(count, _SIZES[0], 1) for count in counts)
+        if found or stepping or not dividing:
+            return found
+        ladder = (self._input(count, _SIZES[0], 1) for count in _COUNTS)
+        return self._first(self._edges([0])) or self._first(ladder)
+
+    def _edges(self, counts: Sequence[int]) -> Iterator[dict[str, int]]:
+        """Every bound at each of the counts, and then one at a time."""
+        plain, edges = self._input(16, _SIZES[0], 1), [self._input(count, _SIZES[0], 1) for count in counts]
+        yield from edges
+        yield from (plain | {name: edge[name]} for edge in edges for name in self.bounds)
+
+    def _one_bound(self, name: str, count: int) -> dict[str, int]:
+        """The others may be steps, and are as small as they can be."""
+        registers = self._input(count, _SIZES[0], 1)
+        return registers | {each: self.multiples[each] for each in self.bounds if each != name}
+
+    def _uneven(self, count: int) -> dict[str, int]:
+        """A program that is not the first, and sizes that all differ."""
+        registers = self._input(count, _SIZES[0], 1) | {name: 1 + ("num_" in name) for name in GRID}
+        for n, name in enumerate(each for each in self.integers if each not in self.bounds):
+            registers[name] = self._input(count, _SIZES[0] + 16 * n, 1)[name]
+        return registers
+
+    def _far_programs(self, name: str) -> Iterator[dict[str, int]]:
+        """Ids whose product with the size of a tile wraps. The first that does not makes too many trips."""
+        plain = self._input(16, _SIZES[0], 1)
+        for far in (1 << bits for bits in range(30, 19, -1)):
+            yield plain | {name: far, name.replace("program_id", "num_programs"): far + 1}
 
     def refute(self) -> Refutation | None:
         ladders: list[Iterable[dict[str, int]]] = [
             map(partial(self._input, size=size, programs=programs), _COUNTS)
             for size, programs in zip(_SIZES, (1, 2, 1), strict=True)
         ]
-        edges = (self._input(count, _SIZES[0], 1) for count in (0, -1, -(1 << 63)))
         masked_off = (self._input(count, 0, 1) for count in (0, 1, 2, 16, 64))
-        ladders[1:1] = [edges, self._overlaps(), masked_off]
+        ladders[1:1] = [
+            self._edges((0, -1, -(1 << 63))),
+            *map(self._far_programs, self.ids),
+            self._overlaps(),
+            masked_off,
+        ]
+        ladders.append(map(self._uneven, _COUNTS[1::2]))
+        ladders += [map(partial(self._one_bound, name), _COUNTS) for name in self.bounds if self.bounds[1:]]
         return next(filter(None, map(self._first, ladders)), None)
 
     def _first(self, inputs: Iterable[dict[str, int]]) -> Refutation | None:
@@ -209,9 +243,9 @@ class Search:
         reference = self.plain[1] if self.plain else run
         written = {at + (1 << _ARRAY_BITS - 1) >> _ARRAY_BITS for at in reference.stored}
         apart = tuple(name for n, name in enumerate(self.types, 1) if name in self.pointers and n in written)
-        if _PROGRAMS in self.pair.assumed_registers and not self.kernels[0].is_amd:
-            ranges += (f"{_PROGRAMS} <= {1 << 24:#x}",)
-        if any(registers[name] < 0 for name in self.bounds) or registers[_PROGRAMS] > 1 << 24:
+        if _PROGRAMS in self.pair.assumed_registers and (self.ids or not self.kernels[0].is_amd):
+            ranges += (f"{_PROGRAMS} <= {_USUAL_GRID:#x}",)
+        if any(registers[name] < 0 for name in self.bounds) or registers[_PROGRAMS] > _USUAL_GRID:
             return (ranges, ()), (ranges, apart)
         return (((), apart), (ranges, apart)) if len(set(arrays)) < len(arrays) else ()
 
@@ -221,9 +255,11 @@ def _bits(kind: TileType, value: float) -> int:
 
 
 def _difference(original: Run, pipelined: Run) -> _Finding | None:
+    floats = (abs(each) for each in original.stored.values() if type(each) is float and math.isfinite(each))
+    scale = min(max(floats, default=0) or 1, 1)
     for address, expected in original.stored.items():
         found = pipelined.stored.get(address, _contents(address, original.types[address]))
-        if not _differ(expected, found):
+        if not _differ(expected, found, scale):
             continue
         if address not in pipelined.stored:
             original.initial[address] = found

@@ -8,14 +8,16 @@ a mask for all true. A value of one element is all `scalar`, and a tensor of flo
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import permutations
 
 from validator.frontends.isa.bits import Bits
 from validator.frontends.mlir.floating import float_bits
 from validator.frontends.mlir.integers import RULES
 from validator.frontends.mlir.syntax import Malformed, Unmodelled
 from validator.frontends.mlir.triton.nodes import Node, TileType
+from validator.frontends.mlir.triton.quotients import Quotient
 from validator.frontends.mlir.types import integer
 from validator.frontends.mlir.values import Code, Lane, choose, either
 
@@ -47,7 +49,7 @@ class Tile:
     lanes: Bits
     issued: int | None = None
     """If an asynchronous dot may still be writing it, that dot's number."""
-    quotient_of: tuple[Bits, Bits] | None = None
+    quotient_of: Quotient | None = None
     poison: Bits | None = None
     """Set if the original's value is poison throughout, or if the pipelined kernel's may be in some lane."""
 
@@ -118,14 +120,15 @@ def parts(tiles: Sequence[Tile]) -> list[Bits]:
     return found
 
 
-def opaque(code: Code, name: str, kind: TileType, operands: Sequence[Tile]) -> Tile:
+def opaque(code: Code, name: str, kind: TileType, operands: Sequence[Tile], commutes: bool = False) -> Tile:
     # `noalias` follows only a pointer's scalar part.
     if kind.is_pointer or any(each.type.is_pointer for each in operands):
         raise Unmodelled(f"`{name.split()[0]}` on pointers")
     name = f"{name} ({', '.join(str(each.type) for each in operands)}) {kind}"
-    return named(
-        code, kind, code.uninterpreted(name, word_width(kind), *parts(operands) or [code.literal(0)])
-    )
+    word = code.uninterpreted(name, word_width(kind), *parts(operands) or [code.literal(0)])
+    if commutes:
+        word |= code.uninterpreted(name, word.width, *parts(operands[::-1]) or [code.literal(0)])
+    return named(code, kind, word)
 
 
 def undefined(code: Code, kind: TileType, origin: str, *operands: Bits) -> Tile:
@@ -214,13 +217,6 @@ def add_to_pointers(code: Code, pointers: Tile, offsets: Tile) -> Tile:
     return replace(pointers, lanes=code.uninterpreted(name, 64, pointers.lanes, *parts([offsets])))
 
 
-def _is_quotient_at_least(dividend: Bits, divisor: Bits, least: int) -> Bits:
-    """Without the division, which z3 cannot follow. A peeled epilog tests its trip count in this way."""
-    width = 2 * dividend.width
-    wide, bound = dividend.sext(width), divisor.sext(width) * least
-    return divisor.test("sgt", 0).select(wide.test("sge", bound), wide.test("sle", bound))
-
-
 def exactly(code: Code, node: Node, operands: Sequence[Tile]) -> Tile | None:
     """The result of integer arithmetic, where the scalar parts can be followed."""
     kind, name = node.result_types[0], node.name.removeprefix("arith.")
@@ -232,9 +228,15 @@ def exactly(code: Code, node: Node, operands: Sequence[Tile]) -> Tile | None:
     if len(operands) != 2 or str(operands[0].type) != str(operands[1].type):
         return None
     a, b = operands
-    least = b.scalar.value if b.is_uniform and isinstance(b.scalar.value, int) else 0
-    if name == "cmpi" and words == ["sge"] and a.quotient_of and least > 0:
-        return splat(code, kind, _is_quotient_at_least(*a.quotient_of, least))
+    quotient, constant = a.quotient_of, b.scalar.value if b.is_uniform else None
+    if (
+        name == "cmpi"
+        and words == ["sge"]
+        and quotient
+        and isinstance(constant, int)
+        and (bit := quotient.is_at_least(constant))
+    ):
+        return splat(code, kind, bit)
     if name == "cmpi" and uniform and len(words) == 1 and words[0] in PREDICATES:
         return splat(code, kind, a.scalar.test(words[0], b.scalar))
     if words or name not in RULES:
@@ -243,9 +245,11 @@ def exactly(code: Code, node: Node, operands: Sequence[Tile]) -> Tile | None:
         bits, poison = RULES[name](
             code, (), *(Lane(each.scalar, None if code.original else each.poison) for each in operands)
         )
-        result = replace(splat(code, kind, bits), poison=poison)
-        by_register = name == "divsi" and isinstance(b.scalar.value, str) and kind.width <= 64
-        return replace(result, quotient_of=(a.scalar, b.scalar)) if by_register else result
+        if isinstance(constant, int):
+            quotient = quotient and quotient.then(name, constant)
+        else:
+            quotient = Quotient(a.scalar, b.scalar) if name == "divsi" and kind.width <= 64 else None
+        return replace(splat(code, kind, bits), poison=poison, quotient_of=quotient)
     if name not in (("andi",) if kind.width == 1 else ("addi", "subi")):
         return None
     if b.is_uniform or (a.is_uniform and name != "subi"):
@@ -253,6 +257,22 @@ def exactly(code: Code, node: Node, operands: Sequence[Tile]) -> Tile | None:
     else:
         lanes = code.uninterpreted(f"{node.name} {kind}", 64, a.lanes, b.lanes)
     return Tile(kind, a.scalar.apply(name[:-1], b.scalar), lanes)
+
+
+def as_travelled(code: Code, operands: Sequence[Tile], travelled: Mapping[object, Bits]) -> Tile | None:
+    """The product of a loop's step and its trip count. `travelled` has how far each step has gone."""
+    for step, count in permutations(operands) if len(operands) == 2 else ():
+        quotient, distance = count.quotient_of, travelled.get(step.scalar.value)
+        if (
+            quotient
+            and distance
+            and step.type == count.type
+            and not step.type.shape
+            and quotient.divisor.value == step.scalar.value
+        ):
+            product = quotient.times_divisor(code, distance)
+            return splat(code, step.type, product) if product else None
+    return None
 
 
 def flagged_poison(code: Code, node: Node, operands: Sequence[Tile]) -> Bits | None:

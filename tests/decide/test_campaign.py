@@ -106,7 +106,7 @@ def test_every_kind_of_change_is_drawn(name, absent):
 
 def test_a_slice_of_the_campaign_finds_nothing_and_resumes(tmp_path):
     seed = str(campaign.CORPUS / "rtl" / "dlx.orig.rtl")
-    arguments = [str(tmp_path), seed, "--generated", "2", "--mutants", "25", "--brief", "1"]
+    arguments = [str(tmp_path), seed, "--generated", "2", "--mutants", "25", "--brief", "1", "--no-nests"]
     assert campaign.main(arguments) == 0
     records = campaign.read_log(tmp_path)
     assert {"valid", "invalid"} <= {record["outcome"] for record in records.values()}

@@ -174,7 +174,7 @@ class Challenger:
             own.widths.get(name, width) == width for name, width in pair.widths.items()
         )
 
-    def challenge(self, pair):
+    def challenge(self, pair, fuel=None):
         """The first difference seen, or None. Running out of fuel is given only if nothing else is seen."""
         unset = {
             name: Random(name).getrandbits(width)
@@ -184,7 +184,7 @@ class Challenger:
         endless = 0
         for trial in self.trials:
             start = Input(unset | trial.start.registers, trial.start.memory) if unset else trial.start
-            found = difference(pair, Trial(start, trial.original))
+            found = difference(pair, Trial(start, trial.original), fuel)
             endless += found == OUT_OF_FUEL
             if found and (found != OUT_OF_FUEL or endless > 2):
                 return found

@@ -2,16 +2,19 @@
 
 import re
 from dataclasses import dataclass
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from tests.support import workloads
+from tests.support import nests, workloads
 from tests.support.campaign.edits import EDITS, edit
+from tests.support.mlir import triton_edits
+from tests.support.scheduler.nests import NESTS, unproved
 from validator import InputError, Source
 from validator.batch.pairs import find_pairs
 from validator.frontends.formats import format_of
+from validator.scheduler.methods import NEST_METHODS
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Seed:
 
     @property
     def format(self):
-        return format_of(self.original)
+        return "triton" if "tt.func" in self.original.text else format_of(self.original)
 
 
 def generated_seed(number):
@@ -32,7 +35,20 @@ def generated_seed(number):
     shape = "block" if number % 4 == 0 else None
     surrounding = random.choice(["alone"] * 9 + list(workloads.SURROUNDINGS))
     original, pipelined = workloads.make_pair(number, *sizes, shape=shape, surrounding=surrounding)
-    return Seed(f"random{number}", Source("random.orig.rtl", original), Source("random.piped.rtl", pipelined))
+    return _rtl_seed(f"random{number}", original, pipelined)
+
+
+def nest_seeds():
+    """A nest in each order that the rule for nests is to follow, and what the scheduler makes of others."""
+    for order, kernel in zip(nests.ORDERS, cycle(("blur", "filter"))):
+        nest = nests.Nest(kernel)
+        yield _rtl_seed(f"{kernel}.{order}", nest.plain() + "\n", getattr(nest, order)() + "\n")
+    for (name, text), method in zip(NESTS.items(), cycle(NEST_METHODS[1:])):
+        yield _rtl_seed(f"{name}.{method}", text, unproved(text, nest=method, method="iterative").text)
+
+
+def _rtl_seed(name, original, pipelined):
+    return Seed(name, Source("made.orig.rtl", original), Source("made.piped.rtl", pipelined))
 
 
 def stored_seeds(folders, max_lines):
@@ -52,6 +68,7 @@ _CODE = {
         r"\s+(?:[%$]\S+(?:, .*)? = |early-clobber |dead |renamable |[A-Z][\w]+ [%$\d@]|t2?[A-Z])"
     ),
     "mlir": re.compile(r"\s+(?:%\S+ = |(?:memref|vector|affine|scf)\.)"),
+    "triton": re.compile(r"\s+(?:ttg|ttng|scf)\.|.* = (?:ttg|ttng|scf)\."),  # the rest is cheap
     "asm": re.compile(r"\s*[a-z][\w.]*\s+[^:=\s]", re.IGNORECASE),
 }
 _COMMENT = re.compile(r"//|;|::|/\*| @ ")
@@ -143,9 +160,9 @@ def _change_promises(random, kind, text):
         line.replace(">=", "!=").replace("==", ">="),
         "",
     ]
-    hidden = {"rtl": [f"# {line}"], "mir": [], "asm": [f"#if 0\n{line}#endif\n", f".if 0\n{line}.endif\n"]}
-    new = random.choice([each for each in changed if each != line] + hidden[kind])
-    return before + new + after, before + ("" if new in hidden[kind] else new) + after
+    hidden = {"rtl": [f"# {line}"], "asm": [f"#if 0\n{line}#endif\n", f".if 0\n{line}.endif\n"]}.get(kind, [])
+    new = random.choice([each for each in changed if each != line] + hidden)
+    return before + new + after, before + ("" if new in hidden else new) + after
 
 
 def mutants(seed, count):
@@ -156,6 +173,8 @@ def mutants(seed, count):
     random, original, pipelined = Random(seed.name), seed.original.text, seed.pipelined.text
 
     def change_code(text):
+        if seed.format == "triton":
+            return next(triton_edits.mutants(text, random))[1]
         if seed.format == "rtl":
             return workloads.mutate(random, text)
         if seed.format == "mlir":

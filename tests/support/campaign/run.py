@@ -22,8 +22,9 @@ from zlib import crc32
 from tests.support import CORPUS
 from tests.support.campaign.challenger import OUT_OF_FUEL, Challenger, Trial, admit, difference
 from tests.support.campaign.machine import Machine, NotBuilt
-from tests.support.campaign.mutants import KINDS, Mutant, generated_seed, mutants, stored_seeds
+from tests.support.campaign.mutants import KINDS, Mutant, generated_seed, mutants, nest_seeds, stored_seeds
 from validator import InputError, Source, parse
+from validator.core.proofs import BlockProof, CutProof, NestProof
 from validator.core.queries import RememberingSolver
 from validator.core.solver import Clock
 from validator.decide.decision import decide
@@ -36,8 +37,9 @@ from validator.ir.interpreter import Input, run
 from validator.ir.link import link
 
 FAILURES = ("wrong valid", "false alarm", "crash")
-_WORST_FIRST = (*FAILURES, "missed", "invalid", "unknown", "unchallenged", "valid")
-_FORMATS = ("rtl", "mir", "mlir", "asm")
+_WORST_FIRST = (*FAILURES, "missed", "unconfirmed", "invalid", "unknown", "unchallenged", "valid")
+_FORMATS = ("rtl", "mir", "mlir", "triton", "asm")
+RULES = ("blocks", "cuts", "if-conversion", "lemmas", "cases", "cells", "calls", "nests")
 _REPLAY_FUEL = 3_000_000
 _parse_original = lru_cache(maxsize=4)(parse)
 
@@ -53,6 +55,21 @@ def _confirmed(pair, counterexample, meeting=None):
             touched.get(access.line, set()).update(range(address, address + access.width // 8))
         return bool(set.intersection(*touched.values()))
     return bool(original and difference(pair, Trial(start, original)))
+
+
+def rules_of(proof):
+    if not isinstance(proof, CutProof):
+        return [{BlockProof: "blocks", NestProof: "nests"}[type(proof)]]
+    steps = {step.rule for step in proof.steps}
+    used = {
+        "cuts": True,
+        "if-conversion": proof.straight,
+        "lemmas": any(step.lemmas for step in proof.steps),
+        "cases": "cases" in steps,
+        "cells": any(cut.cells for cut in proof.cuts),
+        "calls": "call" in steps,
+    }
+    return [rule for rule in used if used[rule]]
 
 
 class Judge:
@@ -90,21 +107,26 @@ class Judge:
 
     def _judge(self, unit, meant, mutant, seconds):
         seen, inputs, result = None, 0, Result("valid")  # as for a function that counts as unchanged
-        meeting = None
+        meeting, rules = None, set()
         if isinstance(unit, Problem) and isinstance(meant, Problem):
             pair = link(meant.original, meant.pipelined)
-            challenger = self._challenger(pair)
-            seen, inputs = challenger.challenge(pair), len(challenger.trials)
+            seen, inputs = self._challenge(pair, mutant)
             seconds = seconds or (self.brief if seen in (None, OUT_OF_FUEL) else self.timeout)
             decided = decide(unit, RememberingSolver(Clock(seconds)))
             result, witness = result_of(decided), decided.witness
+            proofs = [each.proof for each in decided.parts or [decided] if each.proof]
+            rules = rules.union(*map(rules_of, proofs))
+            if result and seen == OUT_OF_FUEL:  # A correct nest may make many idle trips.
+                seen = self._challenger(pair).challenge(pair, _REPLAY_FUEL)
             meeting = witness and witness.lie and (witness.difference.line, witness.lie.other)
             result = Result("unknown", reason=unit.doubt) if result and unit.doubt else result
         record = {"verdict": result.verdict, "seen": seen, "inputs": inputs}
         if result.verdict == "valid":
-            record |= self._run_machine_code(meant, mutant)
+            record |= {"rules": sorted(rules)} | self._run_machine_code(meant, mutant)
             wrong = seen or record.get("machine") == "differs"
             outcome = "wrong valid" if wrong else "valid" if inputs or "machine" in record else "unchallenged"
+        elif result.verdict == "invalid" and self.seed.format == "triton":
+            outcome = "invalid" if seen else "unconfirmed"
         elif result.verdict == "invalid":
             own = pair if unit is meant else link(unit.original, unit.pipelined)
             outcome = "invalid" if _confirmed(own, result.counterexample, meeting) else "false alarm"
@@ -114,6 +136,15 @@ class Judge:
             outcome = "unknown" if seen in (None, OUT_OF_FUEL) else "missed"
         record["outcome"] = outcome
         return record if outcome in ("valid", "invalid") else record | {"reason": result.reason}
+
+    def _challenge(self, pair, mutant):
+        """The difference that was seen, and on how many inputs it was looked for."""
+        if self.seed.format == "triton":
+            from tests.support.mlir.triton_oracle import trials  # only these seeds need numpy
+
+            return trials.difference(mutant.meant, mutant.pipelined), len(trials.trials(mutant.meant))
+        challenger = self._challenger(pair)
+        return challenger.challenge(pair), len(challenger.trials)
 
     def _challenger(self, pair):
         found = next((each for each in self._challengers if each.fits(pair)), None)
@@ -203,9 +234,10 @@ def summary(records):
             "mutants": len(judged),
             **{f"changes to {kind}": sum(each["kind"] == kind for each in judged) for kind in KINDS},
             **{v: sum(each.get("verdict") == v for each in judged) for v in ("valid", "invalid", "unknown")},
+            **{f"`valid` with {r}": sum(r in each.get("rules", ()) for each in judged) for r in RULES},
             "runs against `valid`": sum(each["inputs"] for each in judged if each["outcome"] == "valid"),
             "`valid`, and run as machine code": built["valid", "same"] + built["valid", "differs"],
-            **{outcome: outcomes[outcome] for outcome in (*FAILURES, "unchallenged")},
+            **{outcome: outcomes[outcome] for outcome in (*FAILURES, "unchallenged", "unconfirmed")},
             "told apart by a run": len(apart),
             "of those, `invalid`": f"{caught / len(apart):.2%}" if apart else "-",
             "`invalid` on made-up values, and run as machine code": built["invalid", "same"]
@@ -230,6 +262,7 @@ def main(arguments=None):
     parser.add_argument("folders", nargs="*", default=[str(CORPUS)], help="seed pairs (default: corpus/)")
     parser.add_argument("--minutes", type=float, default=float("inf"), help="stop after this long")
     parser.add_argument("--generated", type=int, default=60, help="how many random RTL seeds to add")
+    parser.add_argument("--no-nests", dest="nests", action="store_false", help="add no generated nests")
     parser.add_argument("--mutants", type=int, default=1000, help="of each seed, at most")
     parser.add_argument("--no-machine", action="store_true", help="run only the lifted code")
     parser.add_argument("--max-lines", type=int, default=120, help="leave out seeds with more instructions")
@@ -243,7 +276,11 @@ def main(arguments=None):
     options = parser.parse_args(arguments)
     if not options.report:
         stored = stored_seeds(options.folders, options.max_lines)
-        seeds = [*stored, *map(generated_seed, range(options.generated))]
+        seeds = [
+            *stored,
+            *map(generated_seed, range(options.generated)),
+            *(nest_seeds() if options.nests else ()),
+        ]
         seeds.sort(key=lambda seed: crc32(seed.name.encode()))  # so that a part of a run has every format
         shard, shards = options.shard
         campaign(seeds[shard::shards], options)

@@ -3,7 +3,7 @@
 import random
 import re
 from collections import Counter
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -109,7 +109,7 @@ def _launch(rng, kernel, apart):
     return launch | {"arguments": [launch[name] for name in kernel.body.arguments]}
 
 
-@cache
+@lru_cache(maxsize=64)
 def trials(original, draws=500, each=10):
     """A few launches for each number of trips, and each edge of a type at which there are none."""
     kernel, rng = read(original), random.Random(0)

@@ -9,15 +9,16 @@ from typing import NamedTuple
 from validator.frontends.rtl import parse_declarations
 from validator.ir import Declarations, Source
 
-_KEYWORD = re.compile(r"validate[ \t]*:", re.IGNORECASE)
+_KEYWORD = re.compile(r"validate[ \t\xa0]*:", re.IGNORECASE)
 # `#`, `@` and `;` also stand in code, so after code they open a comment only where nothing else fits.
 _STRING_OR_COMMENT = r"""(?imx)
       "(?:\\.|[^"\\\n])*"
     | ^[ \t]*\#[ \t]*(?:include|define|undef|if|ifn?def|elif|else|endif)\b
     | /\*(?P<block>(?s:.*?))(?:\*/|\Z)
-    | (?://+ | ^[ \t]*[#;@]+ | [#@]+(?=[ \t]+[^\d\s(]|//) | [#;@]+(?=[ \t]*validate[ \t]*:))(?P<line>.*)
+    | (?://+ | ^[ \t\xa0]*[#;@]+ | [#@]+(?=[ \t]+[^\d\s(]|//)
+        | [#;@]+(?=[ \t\xa0]*validate[ \t\xa0]*:))(?P<line>.*)
 """
-_DECLARATION = re.compile(r"[ \t]*validate[ \t]*:(.*?)(?://|$)", re.IGNORECASE | re.MULTILINE)
+_DECLARATION = re.compile(r"[ \t\xa0]*validate[ \t\xa0]*:(.*?)(?://|$)", re.IGNORECASE | re.MULTILINE)
 
 
 class Comment(NamedTuple):

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from validator.ir import InputError, Source
 
 _HEADER = re.compile(r"^// -----// IR Dump Before \S+?:? \(?([\w-]+).*\n", re.MULTILINE)
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _FIRST_PASSES = ("tritongpu-assign-latencies", "tritonamdgpu-schedule-loops")
 _LAST_PASSES = ("tritongpu-pipeline", "tritonamdgpu-pipeline")
 _MODULE = re.compile(r"(?ms).*?^\}[^\n]*\n(?:#loc[^\n]*\n)*")
@@ -25,6 +26,7 @@ class Dumped(NamedTuple):
 
 def pairs_in(log: Source) -> list[Dumped]:
     """Each has blank lines in front, so that a report's lines are the log's. Raises `InputError`."""
+    log = Source(log.name, _COLOUR.sub("", log.text).replace("\xa0", " "))  # as copied from a CI job's page
     headers, pairs, original = list(_HEADER.finditer(log.text)), [], None
 
     def dump(number: int) -> Source:

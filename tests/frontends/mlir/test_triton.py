@@ -6,6 +6,7 @@ from itertools import product
 import pytest
 
 from tests.support import CORPUS
+from tests.support.fuzz import triton_log
 from validator import Source, validate, validate_triton, validate_triton_log
 from validator.cli.triton import run
 from validator.frontends.formats import read
@@ -169,15 +170,9 @@ def test_a_ring_inside_a_while_loop(monkeypatch):
     assert unrun(monkeypatch, (original, Source.of(late, "b.mlir"))) == "unknown"
 
 
-def log_of(before, after):
-    dumps = {"tritongpu-assign-latencies": before, "tritongpu-pipeline": before, "canonicalize": after}
-    header = "// -----// IR Dump Before Pass: {}{{num-stages=2}} ('builtin.module' operation) //----- //\n"
-    return "".join(header.format(name) + text + "\nsomething else\n" for name, text in dumps.items())
-
-
 def test_the_command_finds_each_pair_of_a_log(tmp_path, capsys):
     before, after = texts("softmax_sm80_s2")
-    log = log_of(before, after) + log_of(before, after.replace("mask %47", "mask %4"))
+    log = triton_log(before, after) + triton_log(before, after.replace("mask %47", "mask %4"))
     (path := tmp_path / "dump.log").write_text(log)
     assert run([str(path), "--json"]) == 1
     good, bad = map(json.loads, capsys.readouterr().out.splitlines())
@@ -187,7 +182,9 @@ def test_the_command_finds_each_pair_of_a_log(tmp_path, capsys):
 
 @pytest.mark.parametrize(("keep", "words"), [(0, "no pipeliner ran"), (-400, "the log ends")])
 def test_a_log_without_a_whole_pair_is_an_error(keep, words):
-    (result,) = validate_triton_log(Source.of("\n" + log_of(*texts("softmax_sm80_s2"))[:keep], "dump.log"))
+    (result,) = validate_triton_log(
+        Source.of("\n" + triton_log(*texts("softmax_sm80_s2"))[:keep], "dump.log")
+    )
     assert result.verdict == "error"
     assert words in result.reason
 

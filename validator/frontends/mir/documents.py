@@ -58,7 +58,7 @@ class Document:
 
     @property
     def body(self) -> str:
-        return self.sections["body"][0]
+        return _plainly_spaced(self.sections["body"][0])
 
     @property
     def body_line(self) -> int:
@@ -109,13 +109,20 @@ def split(source: Source) -> Module:
         elif isinstance(contents := _read(source, text, start), _Contents):
             _add(module, Document(source, contents.line, contents.sections["name"][0], text, start))
         else:
-            module.ir = module.ir or contents
+            module.ir = module.ir or _plainly_spaced(contents)
         start += text.count("\n")
     if not module.functions:
         raise source.error(
             "there is no machine function here; write the file with `llc -stop-before=pipeliner`", 1
         )
     return module
+
+
+def _plainly_spaced(code: str) -> str:
+    """As LLVM prints it, if an editor has put in tabs or a web page no-break spaces."""
+    if "\t" not in code and "\xa0" not in code:
+        return code
+    return re.sub(r'("[^"\n]*")|[ \t\xa0]+', lambda found: found[1] or " ", code)
 
 
 def _add(module: Module, document: Document) -> None:

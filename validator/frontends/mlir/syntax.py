@@ -233,6 +233,9 @@ def parse(source: Source) -> File:
     try:
         found: Any = _parser().parse(source.text)
     except Unexpected as error:
+        if (escape := source.text.find("\x1b[")) >= 0:
+            line = source.text.count("\n", 0, escape) + 1
+            raise source.error("the file has a terminal's colour codes; save it without", line) from None
         if not error.found:
             raise source.error("the file ends inside a bracket that is not closed", error.line) from None
         cause = (

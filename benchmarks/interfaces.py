@@ -1,14 +1,10 @@
-"""Every format through the command, a batch and the library: python -m benchmarks.interfaces [FOLDER...]
+"""Every format through the command, a batch and the library: python -m benchmarks.interfaces"""
 
-Each folder of pairs also gets a row with the median and the worst of their times.
-"""
-
-import json
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 from random import Random
 
@@ -18,11 +14,15 @@ from tests.support.workloads import make_pair, mutate
 from validator import find_pairs, validate
 
 VALIDATE = str(Path(sys.executable).with_name("validate"))
-BATCH = 20
+IMPORTS = sys.executable, "-c", "import lark, z3, rich.console"
+BATCH, REPEATS = 20, 7
+GENERATED = {"RTL, block": "block", "RTL, branches": "guarded"}
+FOLDERS = {"RTL, nests": "rtl/nests", "MIR": "mir", "MLIR": "mlir", "Triton": "triton", "assembly": "asm"}
 
 
 def command(*arguments):
-    return subprocess.run(arguments, capture_output=True, text=True, check=False).stdout
+    """The seconds that it takes."""
+    return fastest(lambda: subprocess.run(arguments, capture_output=True, check=False), 1)
 
 
 def generated(folder, shape, size, verdict):
@@ -56,56 +56,24 @@ def row(name, verdict, pair, scratch):
         for role, path in zip(("orig", "piped"), pair, strict=True):
             shutil.copy(path, folder / f"{number}.{role}{Path(path).suffix}")
     assert validate(*pair).verdict == verdict
-    alone = fastest(lambda: command(VALIDATE, *pair), 5)
-    batch = fastest(lambda: command(VALIDATE, "--pairs", folder), 1) / BATCH
-    return [
-        name,
-        verdict,
-        f"{lines(pair[1]):,}",
-        ms(alone),
-        ms(batch),
-        ms(fastest(lambda: validate(*pair), 5)),
-    ]
+    in_turns = [(command(VALIDATE, *pair), command(*IMPORTS)) for _ in range(REPEATS)]  # so under one load
+    alone, imports = map(min, zip(*in_turns, strict=True))
+    batch = command(VALIDATE, "--pairs", folder) / BATCH
+    library = fastest(lambda: validate(*pair), REPEATS)
+    return name, verdict, f"{lines(pair[1]):,}", ms(alone), f"{alone / imports:.2f}", ms(batch), ms(library)
 
 
-def formats(scratch):
-    rows = []
-    for verdict in ("valid", "invalid"):
-        for name, shape in (("RTL, block", "block"), ("RTL, branches", "guarded")):
-            rows += [
-                row(name, verdict, generated(scratch, shape, size, verdict), scratch) for size in (20, 200)
-            ]
-        for name, folder in (("MIR", "mir"), ("assembly", "asm")):
-            rows += [row(name, verdict, pair, scratch) for pair in from_corpus(folder, verdict)]
-    rows.sort(key=lambda cells: cells[0])
-    table(["Format", "Verdict", "Pipelined lines", "Command", "Batch, a pair", "Library"], rows)
-
-
-def start_up():
-    pair = [CORPUS / "rtl" / f"daxpy.{role}.rtl" for role in ("orig", "piped")]
-    imports = "import lark, z3, rich.console"
-    rows = [
-        ["`validate` on `daxpy`", (VALIDATE, *pair)],
-        [f'`python -c "{imports}"`', (sys.executable, "-c", imports)],
-    ]
-    table(
-        ["Whole process", "Time"],
-        [[name, ms(fastest(lambda c=call: command(*c), 15))] for name, call in rows],
-    )
-
-
-def folders(paths):
-    rows = []
-    for path in paths:
-        times = [
-            json.loads(line)["seconds"] for line in command(VALIDATE, "--json", "--pairs", path).splitlines()
-        ]
-        rows.append([f"`{Path(path).name}`", len(times), ms(statistics.median(times)), ms(max(times))])
-    table(["Folder", "Pairs", "Median", "Worst"], rows)
+def rows(scratch):
+    for name, verdict in product([*GENERATED, *FOLDERS], ("valid", "invalid")):
+        if name in GENERATED:
+            pairs = [generated(scratch, GENERATED[name], size, verdict) for size in (20, 200)]
+        else:
+            pairs = from_corpus(FOLDERS[name], verdict)
+        yield from (row(name, verdict, pair, scratch) for pair in pairs)
 
 
 if __name__ == "__main__":
+    head = ["Format", "Verdict", "Pipelined lines", "Command", "Over the imports", "Batch, a pair", "Library"]
     with tempfile.TemporaryDirectory() as scratch:
-        formats(Path(scratch))
-    start_up()
-    folders(sys.argv[1:] or [CORPUS / name for name in ("rtl", "mir", "asm")])
+        table(head, rows(Path(scratch)))
+    print(f"The imports take {ms(min(command(*IMPORTS) for _ in range(REPEATS)))}.")

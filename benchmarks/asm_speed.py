@@ -2,7 +2,7 @@
 
 Usage: python -m benchmarks.asm_speed PYTHON_WITH_SLOTHY
 SLOTHY's selftest needs llvm-mc, llvm-objcopy, llvm-readobj and llvm-nm.
-Each figure is the best of a few runs.
+Each figure is the best of five runs.
 """
 
 from __future__ import annotations
@@ -55,7 +55,7 @@ def butterflies(size: int) -> str:
 
 def best(action: Callable[[], bool]) -> float:
     times = []
-    for _ in range(3):
+    for _ in range(5):
         started = time.perf_counter()
         if not action():
             sys.exit("SLOTHY's output was not proved valid")

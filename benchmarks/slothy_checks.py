@@ -15,7 +15,7 @@ from slothy.core.core import Result
 from tests.support.asm.slothy_corpus import SAVED
 from tests.support.asm.slothy_driver import pipeline
 
-REPEATS = 2
+REPEATS = 5
 
 
 def main(original: str, pipelined: str, early: str) -> None:

@@ -70,9 +70,12 @@ LATE = {
     "diagnose.verdict": "diagnose.refutations diagnose.witness",
     "documents": "json tomllib",
     "frontends.asm": "frontends.asm.problems",
-    "frontends.asm.builds": "frontends.asm.elf",
+    "frontends.asm.builds": "frontends.asm.elf frontends.asm.targets.riscv",
     "frontends.asm.clang": "resource",
     "frontends.asm.replay": "frontends.asm.emulator",
+    "frontends.asm.symbolic": "frontends.asm.expansion",
+    "frontends.asm.targets": "frontends.asm.targets.aarch64 frontends.asm.targets.riscv"
+    " frontends.asm.targets.thumb",
     "frontends.deadline": "concurrent.futures ctypes",
     "frontends.dumps": "tempfile triton triton.backends.compiler",
     "frontends.formats": "ir.link",

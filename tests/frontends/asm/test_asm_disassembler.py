@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import ROOT
 from validator.frontends.asm import disassembler
-from validator.frontends.asm.targets import TARGETS
+from validator.frontends.asm.targets import HINTS, named_target
 from validator.ir import InputError
 
 
@@ -16,10 +16,11 @@ def test_the_constants_and_the_release_are_the_packages():
     assert f'"capstone=={disassembler.RELEASE}"' in (ROOT / "pyproject.toml").read_text("utf-8")
 
 
-@pytest.mark.parametrize("target", TARGETS, ids=lambda target: target.name)
+@pytest.mark.parametrize("name", HINTS)
 @pytest.mark.parametrize("length", [0, 1, 7, 20_000])
-def test_random_bytes_are_decoded_alike(target, length):
-    arch, syntax, *modes = (getattr(capstone, name) for name in target.capstone)
+def test_random_bytes_are_decoded_alike(name, length):
+    target = named_target(name)
+    arch, syntax, *modes = (getattr(capstone, each) for each in target.capstone)
     decoder, code = capstone.Cs(arch, sum(modes)), Random(length).randbytes(length)
     decoder.syntax, decoder.skipdata = syntax, True
     assert disassembler.disassemble(target.capstone, code, 64) == list(decoder.disasm_lite(code, 64))

@@ -14,8 +14,7 @@ from validator.frontends.asm.clang import Runaway
 from validator.frontends.asm.listing import Listing
 from validator.frontends.asm.symbolic import SYMBOLIC, with_stand_ins
 from validator.frontends.asm.target import Target
-from validator.frontends.asm.targets import SUPPORTED, TARGETS, foreign_target, named_target
-from validator.frontends.asm.targets.riscv import RV32, RV64, without_doubles
+from validator.frontends.asm.targets import HINTS, SUPPORTED, foreign_target, named_target
 from validator.frontends.problem import Reading
 from validator.ir import InputError, Source
 
@@ -45,7 +44,7 @@ class Build(NamedTuple):
 def builds(sources: Sequence[Source], reading: Reading) -> list[Build]:
     """For the first target that takes all the files, and on RISC-V for the other width too."""
     errors = []
-    for target in [named_target(reading.arch)] if reading.arch else _likely_targets(sources):
+    for target in map(named_target, [reading.arch] if reading.arch else _likely_targets(sources)):
         try:
             found = _builds(sources, target, reading)
         except Runaway:
@@ -53,10 +52,10 @@ def builds(sources: Sequence[Source], reading: Reading) -> list[Build]:
         except InputError as error:
             errors.append(error)
             continue
-        if not reading.arch and target in (RV32, RV64):
+        if not reading.arch and target.name.startswith("RV"):
             for other in set(_riscv_widths(sources[0])) - {target.width}:
                 with suppress(InputError):
-                    found += _builds(sources, RV64 if other == 64 else RV32, reading)
+                    found += _builds(sources, named_target(f"RV{other}"), reading)
         return found
     for source in sources:
         if foreign := foreign_target(_code(source)):
@@ -92,10 +91,10 @@ def _riscv_widths(original: Source) -> list[int]:
     return [32] if saved & restored and not re.search(r"\b[ls]d\s", code) else [32, 64]
 
 
-def _likely_targets(sources: Sequence[Source]) -> list[Target]:
+def _likely_targets(sources: Sequence[Source]) -> list[str]:
     text, widths = "\n".join(_code(source)[:_HINTED] for source in sources), _riscv_widths(sources[0])
-    targets = [target for target in TARGETS if target not in (RV32, RV64) or target.width in widths]
-    return sorted(targets, key=lambda target: -len(re.findall(target.hints, text, re.MULTILINE)))
+    names = [name for name in HINTS if not name.startswith("RV") or int(name[2:]) in widths]
+    return sorted(names, key=lambda name: -len(re.findall(HINTS[name], text, re.MULTILINE)))
 
 
 def _builds(sources: Sequence[Source], target: Target, reading: Reading) -> list[Build]:
@@ -107,6 +106,8 @@ def _builds(sources: Sequence[Source], target: Target, reading: Reading) -> list
     if any(map(_NEVER_UNALIGNED.match, meant)):
         target = replace(target, never_unaligned=True)
     if meant and all(map(_SINGLES_ONLY.match, meant)):
+        from validator.frontends.asm.targets.riscv import without_doubles
+
         target = without_doubles(target)
     text_for = cache(lambda source, cpu: preprocess(source, target, reading, cpu))
     macros = {m for source in sources for m in tested_macros(source, reading, partial(text_for, source, ""))}

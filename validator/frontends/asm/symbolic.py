@@ -8,7 +8,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from validator.frontends.asm.expansion import expand
 from validator.frontends.asm.image import STAND_IN, Image
 from validator.frontends.asm.target import Registers, Target, Unsupported
 from validator.frontends.problem import Reading
@@ -23,6 +22,8 @@ _LIST = re.compile(r"\{[^}]*\}")
 
 def with_stand_ins(source: Source, target: Target, reading: Reading, text: str) -> str:
     """The preprocessed `text` as the assembler takes it. Labels say which register stands in for which."""
+    from validator.frontends.asm.expansion import expand
+
     chooser, lines = _Chooser(target), []
     for number, (marker, statement) in enumerate(expand(source, target, reading, text)):
         try:

@@ -77,12 +77,10 @@ class Emulation(NamedTuple):
     absent: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Target:
     name: str
     width: int
-    hints: str
-    """Matches text that is typical of the target."""
     clang: tuple[str, ...]
     capstone: tuple[str, ...]
     """The names of its constants for the architecture, the syntax and the modes."""

@@ -42,7 +42,7 @@ class Lengths(NamedTuple):
     """Whether vectors have their real widths, so that the code can be run."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Target:
     name: str
     pointer_width: int

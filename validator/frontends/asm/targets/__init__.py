@@ -1,4 +1,4 @@
-"""The instruction sets."""
+"""The instruction sets. Each is loaded only when a file is tried as it."""
 
 from __future__ import annotations
 
@@ -6,22 +6,18 @@ import re
 from dataclasses import replace
 
 from validator.frontends.asm.target import Target
-from validator.frontends.asm.targets.aarch64 import AARCH64
-from validator.frontends.asm.targets.riscv import RV32, RV64
-from validator.frontends.asm.targets.thumb import ARMV7M_CPUS, HELIUM_CPUS, THUMB
 from validator.ir import InputError
 
-TARGETS = (AARCH64, THUMB, RV32, RV64)
-"""Where a file suits several equally, the first is taken."""
-
-_NAMES = {
-    **dict.fromkeys(("aarch64", "arm64"), AARCH64),
-    **dict.fromkeys(("thumb", "arm"), THUMB),
-    **dict.fromkeys(("armv7m", "armv7em"), replace(THUMB, cpus=ARMV7M_CPUS)),
-    **dict.fromkeys(("armv81m", "helium", "mve"), replace(THUMB, cpus=HELIUM_CPUS)),
-    **dict.fromkeys(("rv32", "riscv32"), RV32),
-    **dict.fromkeys(("rv64", "riscv64"), RV64),
+_RISCV = r"\bf?[at][0-7]\b|\b(?:addi|l[wh]|s[wh]|li|mv|b(?:eq|ne)z|s[lr][la]i)\s|\(\s*(?:x\d+|sp)\s*\)"
+HINTS = {
+    "AArch64": r"\bw\d+\b|\.(?:16b|8[bh]|4[hs]|2[sd])\b|\[\s*x\d|\b(?:[ls][dt]p|cbn?z|b\.\w\w|adrp)\s"
+    r"|,\s*x\d+\s*,\s*#",
+    "Thumb": r"\br\d+\b|\.(?:syntax|thumb\w*)\b|\b(?:v?push|v?pop|bx|le)\s|cortex-m",
+    "RV32": _RISCV,
+    "RV64": _RISCV + r"|\b(?:[ls]d|lwu|(?:addi?|sub|mul|s[lr][la]i?)w)\s|rv64",
 }
+"""Text that is typical of each target. Where a file suits several equally, the first is taken."""
+
 SUPPORTED = "the supported targets are AArch64, Thumb on Cortex-M, RV32 and RV64"
 _FOREIGN = {
     "x86": (
@@ -43,10 +39,24 @@ def foreign_target(code: str) -> str | None:
     return next((name for name, (_, signs) in _FOREIGN.items() if re.search(signs, code, re.MULTILINE)), None)
 
 
+def _aliased(name: str) -> Target | None:
+    if name in ("aarch64", "arm64"):
+        from validator.frontends.asm.targets.aarch64 import AARCH64
+
+        return AARCH64
+    if name in ("rv32", "riscv32", "rv64", "riscv64"):
+        from validator.frontends.asm.targets.riscv import RV32, RV64
+
+        return RV32 if name.endswith("32") else RV64
+    from validator.frontends.asm.targets.thumb import ALIASES
+
+    return ALIASES.get(name)
+
+
 def named_target(name: str) -> Target:
-    target = _NAMES.get("".join(filter(str.isalnum, name.lower())))
+    target = _aliased("".join(filter(str.isalnum, name.lower())))
     cpu = re.sub(r"^\S+", lambda word: word[0].lower(), name)
-    exact = (replace(each, cpus=(cpu,)) for each in TARGETS if re.match(each.cpu_names, cpu))
+    exact = (replace(each, cpus=(cpu,)) for each in map(named_target, HINTS) if re.match(each.cpu_names, cpu))
     if target := target or next(exact, None):
         return target
     for foreign, (names, _) in _FOREIGN.items():

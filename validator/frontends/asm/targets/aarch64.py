@@ -189,7 +189,6 @@ def _handler(instruction: Instruction) -> Handler | None:
 AARCH64 = Target(
     name="AArch64",
     width=64,
-    hints=r"\bw\d+\b|\.(?:16b|8[bh]|4[hs]|2[sd])\b|\[\s*x\d|\b(?:[ls][dt]p|cbn?z|b\.\w\w|adrp)\s|,\s*x\d+\s*,\s*#",
     clang=("--target=aarch64-linux-gnu", "-fPIE", f"-march={_EVERYTHING}"),
     capstone=("CS_ARCH_AARCH64", "CS_OPT_SYNTAX_DEFAULT", "CS_MODE_ARM"),
     relocations={

@@ -153,15 +153,12 @@ INSTRUCTIONS: dict[str, Handler] = {
     "jalr": _jump_to_register,
 }
 
-_HINTS = r"\bf?[at][0-7]\b|\b(?:addi|l[wh]|s[wh]|li|mv|b(?:eq|ne)z|s[lr][la]i)\s|\(\s*(?:x\d+|sp)\s*\)"
 
-
-def _target(width: int, hints: str) -> Target:
+def _target(width: int) -> Target:
     registers = _registers(width)
     return Target(
         name=f"RV{width}",
         width=width,
-        hints=hints,
         clang=(
             f"--target=riscv{width}-none-elf",
             f"-march=rv{width}gv_zba_zbb_zbs_zbkb",
@@ -214,5 +211,4 @@ def _target(width: int, hints: str) -> Target:
     )
 
 
-RV32 = _target(32, _HINTS)
-RV64 = _target(64, _HINTS + r"|\b(?:[ls]d|lwu|(?:addi?|sub|mul|s[lr][la]i?)w)\s|rv64")
+RV32, RV64 = _target(32), _target(64)

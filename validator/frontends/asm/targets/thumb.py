@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, partial
 
 from validator.frontends.asm.builder import AsmBuilder, number
@@ -245,12 +246,11 @@ def _handler(instruction: Instruction) -> Handler | None:
     return ARMV7M.get(name) or helium.FLOATING.get(name) or helium.beyond_unicorn(ARMV81M.get(name))
 
 
-ARMV7M_CPUS = ("cortex-m3", "cortex-m4+nofp", "cortex-m4", "cortex-m7")
-HELIUM_CPUS = ("cortex-m55+nomve.fp", "cortex-m55")
+_ARMV7M_CPUS = ("cortex-m3", "cortex-m4+nofp", "cortex-m4", "cortex-m7")
+_HELIUM_CPUS = ("cortex-m55+nomve.fp", "cortex-m55")
 THUMB = Target(
     name="Thumb",
     width=32,
-    hints=r"\br\d+\b|\.(?:syntax|thumb\w*)\b|\b(?:v?push|v?pop|bx|le)\s|cortex-m",
     clang=(
         "--target=thumbv8.1m.main-none-eabihf",
         "-march=armv8.1-m.main+mve.fp+fp.dp",
@@ -280,7 +280,7 @@ THUMB = Target(
         entry_bit=1,
         absent=(helium.MASK,),
     ),
-    cpus=(*ARMV7M_CPUS, "cortex-m33", *HELIUM_CPUS, "cortex-m0"),
+    cpus=(*_ARMV7M_CPUS, "cortex-m33", *_HELIUM_CPUS, "cortex-m0"),
     cpu_names=r"cortex-m\d|armv[678][\w.]*-m",
     cpu_options=("", "+nofp", "+mve.fp"),
     meaning=meanings.of_thumb,
@@ -295,3 +295,9 @@ THUMB = Target(
     link_up=_link_up,
     predicated=_predicated,
 )
+ALIASES = {
+    **dict.fromkeys(("thumb", "arm"), THUMB),
+    **dict.fromkeys(("armv7m", "armv7em"), replace(THUMB, cpus=_ARMV7M_CPUS)),
+    **dict.fromkeys(("armv81m", "helium", "mve"), replace(THUMB, cpus=_HELIUM_CPUS)),
+}
+"""What `--arch` may call it."""

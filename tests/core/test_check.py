@@ -81,8 +81,8 @@ def test_a_guesser_cannot_change_the_blocks_or_the_widths():
 def test_if_conversion_does_not_rest_on_what_a_guesser_holds_live():
     text = "out r; if c goto end; r = {}; end:"
     pair = make_pair(text.format(1), text.format(2))
-    for live in (each for shape in pair.shapes for each in shape.live.values()):
-        live.clear()
+    for shape in pair.shapes:
+        shape.live.update(dict.fromkeys(shape.live, frozenset()))
     draft = Draft(pair.straightened, make_judge())
     with pytest.raises(Open, match="register r"):
         draft.finish(to_the_end(draft))

@@ -23,8 +23,9 @@ def _with_a_bug(original, right):
     start = max(right.rfind("\nsteady {"), right.rfind("\nkernel"))
     end = re.compile(r"^\}|goto kernel", re.MULTILINE).search(right, start).start()
     close = right.index("]", right.rindex("store", start, end))
-    head, offset = re.fullmatch(r"(.*?)( [-+] \d+)?", right[:close], re.DOTALL).groups("0")
-    return Case(original, right, f"{head} {int(offset.replace(' ', '')) + 1:+}{right[close:]}")
+    offset = re.search(r"( [-+] \d+)?$", right[close - 20 : close]).group()
+    moved = f"{int(offset.replace(' ', '') or 0) + 1:+}"
+    return Case(original, right, f"{right[: close - len(offset)]} {moved}{right[close:]}")
 
 
 def random_loops(shape, size=20, stages=4, delta=2, loops=0):

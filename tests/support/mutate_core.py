@@ -31,11 +31,13 @@ _SHORTCUTS, _REWRITES = "test_shortcuts_are_sound.py", "test_rewrite_rules_prove
 _MEANINGS, _ENCODINGS = "test_operation_meanings_agree.py", "test_encodings_proved.py"
 _BY_HAND, _CHECK = "test_lemmas_cases_and_cells_refuse.py", "test_check.py -k not(damaged)"
 _NESTS = "test_nest_rule_refuses.py"
+_FRAMES = "test_frames.py -k not(verdicts)"
 _PARTS, _SPANS = "test_equal_by_parts.py", "test_spans.py"
 TESTS = {
     "core/check": [_CHECK, f"{_BY_HAND} -k rewriting", _RULES, _NESTS],
     "core/proofs": [_CHECK, f"{_BY_HAND} -k rewriting", _SPANS],
-    "core/cutpoints": [f"{_BY_HAND} -k rewriting", _RULES, _CHECK],
+    "core/cutpoints": [f"{_BY_HAND} -k rewriting", _RULES, _CHECK, _FRAMES],
+    "core/frame": [_FRAMES],
     "core/nests": [_NESTS],
     "core/instances": [_NESTS],
     "core/matching": [_NESTS],
@@ -61,7 +63,7 @@ TESTS = {
     ],
     "core/rewrite": [_REWRITES],
     "core/blocks": [_PAIRS],
-    "core/memory": [_RULES, _PAIRS, f"{_SHORTCUTS} -k memory"],
+    "core/memory": [_RULES, _PAIRS, f"{_SHORTCUTS} -k memory", "../ir/test_label_index.py"],
     "core/ranges": [f"{_SHORTCUTS} -k ranges"],
     "core/terms": [
         _REWRITES,
@@ -71,7 +73,7 @@ TESTS = {
         f"{_MEANINGS} -k nested",
     ],
     "ir/analysis/inevitable": ["../ir/test_inevitable_stores.py"],
-    "ir/analysis/liveness": [_PAIRS, "../frontends/passes"],
+    "ir/analysis/liveness": ["../ir/test_liveness.py", _PAIRS, "../frontends/passes"],
     "ir/analysis/provenance": ["../ir/test_claims.py -k subtracted", _PAIRS],
 }
 """The tests under tests/core that must notice a change to each module."""
@@ -141,7 +143,10 @@ HARMLESS = {
         "core/integers._wrap: key not in",
         "core/integers._truth: bit not in",
         "core/integers._by_constant: start",
-        "ir/analysis/provenance._run: origins[1]",
+        "ir/analysis/provenance._run: origins !=",
+        "core/frame.unsettled:",
+        "core/cutpoints._visit: woken",
+        "core/memory._candidates: left & apart",
     ],
     "it only chooses among sound ways, or among true facts": [
         "core/judge.alias_facts: bytewise",
@@ -232,6 +237,7 @@ HARMLESS = {
         "ir/straighten._guard: isinstance(operand",
         "ir/straighten._guard: isinstance(base",
         "core/cutpoints._no_faults: isinstance",
+        "ir/analysis/liveness.__contains__: isinstance",
         "core/cutpoints._memory_at:",
         "core/judge.alias_facts: tag",
         "core/prover._apart: tag",
@@ -276,7 +282,7 @@ _MISREAD = (
     "core/cutpoints.fold: term.serial >= oldest or",
 )
 """Conditions at which `_refuses` takes the wrong branch for the strict one."""
-_PROVING = ("require", "_require", "_agree", "_check", "check")
+_PROVING = ("require", "_require", "_agree", "_same_observed", "_check", "check")
 
 
 class Mutant(NamedTuple):

@@ -7,6 +7,7 @@ is the same in both programs and depends only on θ.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple, cast
 
 from validator.core.evaluate import Evaluator, Risk, State
@@ -93,9 +94,18 @@ def _same_test(a: Loop, b: Loop | Pipeline) -> bool:
 
 def _closure(bodies: Iterable[Code], registers: set[str]) -> set[str]:
     """The least set that holds `registers` and everything that the bodies need to compute that set."""
-    while not registers.issuperset(more := set().union(*[needed(body, registers) for body in bodies])):
+    while not registers.issuperset(more := set().union(*[_needed(body, registers) for body in bodies])):
         registers = registers | more
     return registers
+
+
+def _needed(code: Code, after: set[str]) -> set[str]:
+    """In the time of the code: some that only pass through it may be left out."""
+    return needed(code, after & _named(code) if len(after) > 4 * len(code) else after)
+
+
+def _named(code: Iterable[Statement]) -> set[str]:
+    return {name for each in code for name in (*reads(each), *writes(each))}
 
 
 class Conditions:
@@ -113,8 +123,11 @@ class Conditions:
         self.results: dict[str, Obligation | None] = {}
         terms, block = judge.terms, loop.block
         self._evaluator = Evaluator(terms, pair.widths, judge.pointer_width)
-        self._judge, self._loop, self._theta = judge, loop, theta
-        registers = {name: terms.variable(name, width) for name, width in pair.widths.items()}
+        # Any other register is the same on both sides. With one loop, they are too few to be worth finding.
+        alone = len(pair.original_cfg.loop_bodies) == 1
+        names = pair.widths if alone else sorted(_named(chain([block], *loop[1:])))
+        self._judge, self._loop, self._theta = judge, loop, theta.intersection(names)
+        registers = {name: terms.variable(name, pair.widths[name]) for name in names}
         self._start = State(registers, Memory(terms, terms.variable("memory", MEMORY), judge.used))
 
         # What is known, and the original's state, after each number of iterations that matters.

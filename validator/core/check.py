@@ -94,7 +94,9 @@ def _check_nests(pair: Pair, proof: NestProof, prover: Prover, judge: Judge) -> 
 def _check_cuts(pair: Pair, proof: CutProof, judge: Judge) -> None:
     made = make_terms(proof.nodes, judge.terms, judge.pointer_width)
     pair = pair.straightened if proof.straight else pair
-    rules = Rules(pair, judge, {name: made[term] for name, term in proof.initial}, made[proof.memory])
+    rules = Rules(
+        pair, judge, {name: made[term] for name, term in proof.initial}, made[proof.memory], proof.narrow
+    )
     cuts = dict(enumerate(form.cut(made, pair.original_cfg) for form in proof.cuts))
     # Each goal has the cut that it comes from, or None after the start or a call.
     goals: list[tuple[Goal, int | None]] = [(rules.root, None)]

@@ -14,6 +14,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from validator.core.evaluate import Effects, Evaluator, Risk, State
+from validator.core.frame import Frame, NarrowFrame
 from validator.core.judge import Judge, conjuncts
 from validator.core.memory import Access, Footprint, Memory, Tag, Write
 from validator.core.obligations import (
@@ -115,6 +116,8 @@ class Goal:
     """No variable that a proof can name is in the goal with a higher serial."""
     risks: tuple[Risk, ...] = ()
     """What the pipelined program has done that is not yet known to be safe."""
+    settled: int = 0
+    """So many of the frame's observed registers are the same in both programs, and stay so."""
 
 
 def assumed(pair: Pair, terms: Terms, start: State) -> list[Term]:
@@ -139,14 +142,16 @@ def demand_fresh(variables: Sequence[Term], widths: Sequence[int], newer_than: i
 
 
 def _naming(goal: Goal, term: Term) -> Goal:
-    return Goal(goal.paths, goal.known, max(goal.newest, term.serial), goal.risks)
+    return Goal(goal.paths, goal.known, max(goal.newest, term.serial), goal.risks, goal.settled)
 
 
 class Rules:
     """Each raises `Open` if it does not apply."""
 
-    def __init__(self, pair: Pair, judge: Judge, initial: Mapping[str, Term], memory: Term) -> None:
-        """Both programs start with the variables in `initial`, and `memory`."""
+    def __init__(
+        self, pair: Pair, judge: Judge, initial: Mapping[str, Term], memory: Term, narrow: bool = False
+    ) -> None:
+        """Both programs start with the variables in `initial`, and `memory`. `narrow` chooses the frame."""
         self.pair, self.judge, self.terms = pair, judge, judge.terms
         self.cfgs = (pair.original_cfg, pair.pipelined_cfg)
         self.evaluators = [Evaluator(self.terms, cfg.widths, cfg.pointer_width) for cfg in self.cfgs]
@@ -160,7 +165,17 @@ class Rules:
         if pair.branching:  # the original is sure to make these, so a ring may use them from the start
             stores = inevitable_stores(pair.original_cfg)
             self.evaluators[ORIGINAL].run(stores, start.copy(), known.footprint, 0)
-        self.root = Goal(((Visit(0, start),), (Visit(0, start),)), known, newest)
+        everything = start.registers, pair.observed
+        self.frame = NarrowFrame(*everything, self.cfgs) if narrow else Frame(*everything)
+        original, pipelined = (
+            Visit(0, State(dict(self.frame.woken(side, None, 0)), start.memory))
+            for side in (ORIGINAL, PIPELINED)
+        )
+        self.root = Goal(((original,), (pipelined,)), known, newest)
+
+    def _visit(self, side: int, source: int, target: int, state: State) -> Visit:
+        woken = self.frame.woken(side, source, target)
+        return Visit(target, State({**state.registers, **woken}, state.memory) if woken else state)
 
     def _state(self, registers: Mapping[str, Term], memory: Term) -> State:
         return State(dict(registers), Memory(self.terms, memory, self.judge.used))
@@ -174,7 +189,7 @@ class Rules:
         goal: Goal, side: int, path: tuple[Visit, ...], known: Known, risks: Iterable[Risk] = ()
     ) -> Goal:
         paths = (path, goal.paths[PIPELINED]) if side == ORIGINAL else (goal.paths[ORIGINAL], path)
-        return Goal(paths, known, goal.newest, (*goal.risks, *risks))
+        return Goal(paths, known, goal.newest, (*goal.risks, *risks), goal.settled)
 
     def run(self, goal: Goal, side: int, lemmas: Sequence[Lemma] = ()) -> Goal:
         """Run the code of the block that one program has arrived at. Each lemma's term takes over."""
@@ -210,7 +225,7 @@ class Rules:
         block = self.cfgs[side].blocks[visit.block]
         if visit.after is None or block.call or way not in range(len(block.successors)):
             raise Open(WellFormed("the block has run, makes no call, and has that successor"))
-        path = (*goal.paths[side], Visit(block.successors[way], visit.after))
+        path = (*goal.paths[side], self._visit(side, visit.block, block.successors[way], visit.after))
         return self._with_path(goal, side, path, self._learn(goal.known, [self.test(visit, way)]))
 
     def split(self, goal: Goal, side: int) -> tuple[Goal, ...]:
@@ -238,22 +253,23 @@ class Rules:
     def refute(self, goal: Goal) -> None:
         self.judge.require_contradiction(goal.known)
 
-    def _agree(self, goal: Goal, states: list[State], registers: Iterable[tuple[str, str]]) -> None:
-        self.judge.require_safe(goal.known, goal.risks)
-        for names in registers:
+    def _same_observed(self, goal: Goal, visits: Sequence[Visit], count: int) -> None:
+        """The first so many are the same in both programs, before these visits."""
+        for name in self.frame.observed[goal.settled : count]:
             a, b = (
-                self.evaluators[side].read(states[side].registers, names[side])
-                for side in (ORIGINAL, PIPELINED)
+                visit.before.registers.get(name)
+                or self.frame.asleep(side, visit.block, name)
+                or self.terms.variable(name, self.pair.widths[name])
+                for side, visit in enumerate(visits)
             )
-            self.judge.require_equal(goal.known, a, b, SameRegister(names[PIPELINED]))
-        self.judge.require_same_memory(goal.known, states[ORIGINAL].memory, states[PIPELINED].memory)
+            self.judge.require_equal(goal.known, a, b, SameRegister(name))
 
     def finish(self, goal: Goal) -> None:
-        ended = [path[-1].block == cfg.exit for path, cfg in zip(goal.paths, self.cfgs, strict=True)]
-        demand(all(ended), "both programs have ended")
-        self._agree(
-            goal, [path[-1].before.copy() for path in goal.paths], ((r, r) for r in self.pair.observed)
-        )
+        ends = [path[-1] for path in goal.paths]
+        demand([end.block for end in ends] == [cfg.exit for cfg in self.cfgs], "both programs have ended")
+        self.judge.require_safe(goal.known, goal.risks)
+        self._same_observed(goal, ends, len(self.frame.observed))
+        self.judge.require_same_memory(goal.known, *[end.before.memory for end in ends])
 
     def call(self, goal: Goal, results: Sequence[Term], memory: Term) -> Goal:
         """Both programs make the same call on the same memory, and so get the same back."""
@@ -266,15 +282,25 @@ class Rules:
         if len(states) != 2 or len(calls) != 2 or kinds[ORIGINAL] != kinds[PIPELINED]:
             raise Open(SameCall("", blocks[PIPELINED].call), goal.known)
         newest = demand_fresh([*results, memory], [*kinds[ORIGINAL][2], MEMORY], goal.newest)
-        self._agree(goal, states, zip(calls[ORIGINAL].args, calls[PIPELINED].args, strict=True))
-        original, pipelined = (
-            Visit(
-                block.successors[0],
-                self._state(state.registers | dict(zip(call.dests, results, strict=True)), memory),
+        self.judge.require_safe(goal.known, goal.risks)
+        for names in zip(calls[ORIGINAL].args, calls[PIPELINED].args, strict=True):
+            a, b = (
+                self.evaluators[side].read(states[side].registers, name) for side, name in enumerate(names)
             )
-            for block, state, call in zip(blocks, states, calls, strict=True)
+            self.judge.require_equal(goal.known, a, b, SameRegister(names[PIPELINED]))
+        self.judge.require_same_memory(goal.known, *[state.memory for state in states])
+        original, pipelined = (
+            self._visit(
+                side,
+                goal.paths[side][-1].block,
+                blocks[side].successors[0],
+                self._state(states[side].registers | dict(zip(call.dests, results, strict=True)), memory),
+            )
+            for side, call in enumerate(calls)
         )
-        return Goal(((original,), (pipelined,)), Known(goal.known.facts, Footprint()), newest)
+        return Goal(
+            ((original,), (pipelined,)), Known(goal.known.facts, Footprint()), newest, (), goal.settled
+        )
 
     def _cells(self, cut: Cut, binding: Mapping[Term, Term]) -> list[Cell]:
         values = self.terms.substitute([cell.value for cell in cut.cells], binding)
@@ -298,7 +324,9 @@ class Rules:
         )
         newest = demand_fresh([cut.memory], [MEMORY], max((term.serial for term in others), default=0))
         demand(all(fact.width == 1 for fact in cut.facts), "a fact is one bit")
-        start = Visit(cut.anchor_block, self._state(cut.anchor, cut.memory))
+        newest, settled = max(newest, self.root.newest), self.frame.settled((cut.anchor_block, cut.block))
+        anchor, registers = (self.frame.unsettled(each, settled) for each in (cut.anchor, cut.registers))
+        start = Visit(cut.anchor_block, self._state(anchor, cut.memory))
         goal = Goal(((start,), ()), Known({}, Footprint()), newest)
         for cell in cut.cells:
             goal.known.footprint.add(cell.store, cell.tag)
@@ -310,11 +338,11 @@ class Rules:
             goal = Rules.run(self, goal, ORIGINAL)
         window = goal.paths[ORIGINAL]
         values = cut.values(window)
-        marked = self.terms.substitute([*cut.registers.values(), *cut.facts], values)
+        marked = self.terms.substitute([*registers.values(), *cut.facts], values)
         memory = self._memory_at(cut, window, self._cells(cut, values))
-        state = State(dict(zip(cut.registers, marked, strict=False)), memory)
-        known = self._learn(goal.known, marked[len(cut.registers) :])
-        return Goal((window, (Visit(cut.block, state),)), known, newest)
+        state = State(dict(zip(registers, marked, strict=False)), memory)
+        known = self._learn(goal.known, marked[len(registers) :])
+        return Goal((window, (Visit(cut.block, state),)), known, newest, (), settled)
 
     def fold(self, goal: Goal, cut: Cut, anchor: int, binding: Mapping[Term, Term]) -> None:
         """The goal has the cut's form, with its window from the original's visit number `anchor`.
@@ -333,6 +361,8 @@ class Rules:
         states = (window[0].before.registers, here.before.registers)
         free = {variable: states[side].get(name, variable) for variable, (side, name) in cut.free.items()}
         binding = {**free, **binding, **cut.values(window)}
+        demand(self.frame.fixed.isdisjoint(binding), "a register that is left out keeps its first value")
+        self._same_observed(goal, (window[0], here), self.frame.settled((cut.anchor_block, cut.block)))
         oldest = min((variable.serial for variable in binding), default=cut.memory.serial)
         for form, actual in zip((cut.anchor, cut.registers), states, strict=True):
             # Most registers still hold the very term of the cut, and it is too old to have its variables.

@@ -94,6 +94,8 @@ class CutProof(NamedTuple):
     steps: tuple[Step, ...]
     straight: bool = False
     """Whether it is about the programs once they are if-converted."""
+    narrow: bool = False
+    """Whether its states leave out the registers that are asleep or settled."""
 
 
 class BlockProof(NamedTuple):

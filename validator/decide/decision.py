@@ -22,6 +22,9 @@ if TYPE_CHECKING:
     from validator.refute.search import Refuter
 
 
+_COSTLY_TERMS = 5_000  # after an attempt that made so many, a look for a bug is cheaper than the next
+
+
 def decide(problem: Problem, solver: Solver, solver_only: bool = False) -> Outcome:
     """With `solver_only`, a proof must hold with no rewriting too. Raises `InputError`."""
     decision = Decision(problem, solver, solver_only)
@@ -214,7 +217,15 @@ class Decision:
     def _try(self, strategy: Strategy) -> Failure | None:
         lacking = self._failure and self._failure.stuck.failure.obligation
         reordered = self._problem.has_no_buffers and isinstance(lacking, SameMemory)
-        task = Task(self._pair, self._solver, strategy.budget, self._paired, self._refutes, reordered)
+        task = Task(
+            self._pair,
+            self._solver,
+            strategy.budget,
+            self._paired,
+            self._refutes,
+            reordered,
+            self._differs_plainly,
+        )
         attempt = strategy.attempt(task)
         if attempt is None:
             return None
@@ -229,6 +240,8 @@ class Decision:
                 self._failure, self._failed_with = result, (self._pair, strategy.budget)
                 self._found = self._found._replace(correspondence=correspondence, followed=followed)
             self._paired += correspondence
+            if strategy.budget is QUICK and result.draft.terms.count > _COSTLY_TERMS:
+                self._differs_plainly()
             return result
         judgement = check(self._pair, result, self._solver)
         if judgement.open is None:
@@ -246,6 +259,11 @@ class Decision:
             return (dragging or self._failure is not None) and self._front_end_refutes(glance=False)
         failures = [self._failure] if self._failure else []
         if self._runnable and (witness := self._search.meanwhile(dragging, failures)):
+            self._found = self._found._replace(problem=self._runnable, witness=witness)
+        return self._found.witness is not None or self._is_in_vain()
+
+    def _differs_plainly(self) -> bool:
+        if self._runnable and not self._found.witness and (witness := self._search.plainly()):
             self._found = self._found._replace(problem=self._runnable, witness=witness)
         return self._found.witness is not None or self._is_in_vain()
 

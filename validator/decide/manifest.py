@@ -68,6 +68,7 @@ def stored_proof(fields: dict[str, Any]) -> Proof:
         tuple(CutForm(*each) for each in cuts),
         tuple(Step(*each) for each in steps),
         fields.get("straight", False),
+        fields.get("narrow", False),
     )
 
 

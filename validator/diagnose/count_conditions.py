@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from validator.diagnose.counts import Count, Dial, Experiments, agrees
 from validator.ir.analysis.places import fixed_places
 from validator.limits import BUILT_IN_TRIPS
 from validator.refute.trials import Trial
 
+_SCANNED_PERIOD = 16  # trips; to try each count of a longer one takes its square
 _FINEST_STRIDE, _SECOND_OPINIONS = 16, 3
 Spelling = Callable[[str, int], str]
 """How a declaration names a register, or so many of its lowest bits."""
@@ -21,12 +22,17 @@ def conditions(experiments: Experiments, count: Count, spell: Spelling) -> Itera
     # A loop that tests with `<` also ends on counts that its stride does not divide.
     step = 1 if stride <= _FINEST_STRIDE and experiments.trial(count.dial, long + 1) else stride
     tried = range(-stride, long + 2 * (experiments.period + 1) * stride, step)
-    good = {each: agrees(trial) for each in tried if (trial := experiments.trial(count.dial, each))}
-    longs = {each: agreed for each, agreed in good.items() if each >= long}
-    if all(good.values()) or not any(longs.values()):
+
+    def outcomes(counts: Iterable[int]) -> dict[int, bool]:
+        return {each: agrees(trial) for each in counts if (trial := experiments.trial(count.dial, each))}
+
+    if experiments.period > _SCANNED_PERIOD and not _comes_back(experiments, count.dial):
         return
-    modulus = _period(longs, step)
-    if modulus > (experiments.period + 1) * stride or _data_decides(experiments, count, good):
+    longs = outcomes(each for each in tried if each >= long)
+    if not any(longs.values()) or (modulus := _period(longs, step)) > (experiments.period + 1) * stride:
+        return
+    good = outcomes(each for each in tried if each < long) | longs
+    if all(good.values()) or _data_decides(experiments, count, good):
         return
     remainders, others = ({each % modulus for each in longs if longs[each] is kind} for kind in (True, False))
     short = [each for each in good if not good[each] and (each < 0 or each % modulus in remainders)]
@@ -66,14 +72,27 @@ def conditions(experiments: Experiments, count: Count, spell: Spelling) -> Itera
         yield (f"{low} >= 0", *ordered)
 
 
+def _comes_back(experiments: Experiments, dial: Dial) -> bool:
+    """Whether the first long count that goes well does so again after one of the likeliest periods."""
+
+    def is_good(trips: int) -> bool:
+        return (trial := experiments.trial(dial, trips * dial.stride)) is not None and agrees(trial)
+
+    long, period = experiments.long, experiments.period
+    first = next(filter(is_good, range(long, long + period + 1)), None)
+    likely = {period - 1, period, *[1 << n for n in range(period.bit_length())]}
+    return first is not None and any(is_good(first + each) for each in likely if 2 * each > period)
+
+
 def only_count(
     experiments: Experiments, dial: Dial, spell: Spelling
 ) -> tuple[tuple[str, ...], tuple[int, Trial]] | None:
     """If the pipelined program never looks at the count: that it is the one built in, and a run with it."""
     long, pipelined = experiments.long * dial.stride, experiments.pair.shapes[1]
-    counts = list(experiments.counts(dial, long)) if dial.moving else []
     loaded = {place.name for place in fixed_places(pipelined.cfg).values() if place}
-    if len(counts) != 1 or counts[0].low or counts[0].high in pipelined.live[0] | loaded:
+    unread = {name for name in dial.origin if name not in pipelined.live[0] and name not in loaded}
+    counts = list(experiments.counts(dial, long)) if dial.moving and unread else []
+    if len(counts) != 1 or counts[0].low or counts[0].high not in unread:
         return None
 
     def suffices(trips: int) -> bool:

@@ -127,9 +127,9 @@ class Search:
 
     def _guess(self) -> None:
         dial = self._experiments.find_dial()
-        runs = list(self._experiments.long_trials(dial))
+        runs = self._long_runs(dial)
         if self._needs_true_values([trial for _, trial in runs]):
-            runs = list(self._experiments.long_trials(dial))
+            runs = self._long_runs(dial)
         if only := self._only_count(dial, runs):
             runs = [only[1]]
         if not runs:  # the loop may end on data, which the search for a counterexample knows how to choose
@@ -154,6 +154,15 @@ class Search:
             self._try(assume, stored, every)
         if self.proved and self.proved.noalias:
             self._drop_pointers(dial, count)
+
+    def _long_runs(self, dial: Dial) -> list[tuple[int, Trial]]:
+        """Up to the first that goes well."""
+        runs = []
+        for each in self._experiments.long_trials(dial):
+            runs.append(each)
+            if self._is_right_but_for_results(each[1]):
+                break
+        return runs
 
     def _needs_true_values(self, trials: list[Trial]) -> bool:
         """Whether the programs agree only if some opaque operations are exact, as they are from now on."""

@@ -28,6 +28,8 @@ from validator.ir.program import (
     Real,
     Statement,
     expression_registers,
+    reads,
+    writes,
 )
 from validator.ir.widths import cast_width, is_test, leaves, shared_width
 
@@ -44,6 +46,16 @@ class Block(NamedTuple):
     branch_line: int
     decoded: list[tuple[Any, ...]]
     """The interpreter's form of `code`, once it has run. No proof reads it."""
+
+    @property
+    def written(self) -> set[str]:
+        return {name for step in (*self.code, self.call) if step for name in writes(step)}
+
+    @property
+    def named(self) -> set[str]:
+        """The registers that it reads or writes."""
+        steps = filter(None, (*self.code, self.call))
+        return self.written.union(*map(reads, steps), [self.condition] if self.condition else ())
 
 
 class OpenBlock:

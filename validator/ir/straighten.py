@@ -115,8 +115,8 @@ class _Converter:
                 skipping = int(successors[0] == block.successors[1 - way])
                 own = self._truth(block, renamed[way].get(source.condition, source.condition))
                 condition = self._emit(block, "select", 1, guards[way], own, skipping)
-        live = set[str]().union(*[self.shape.live[each] for each in successors])
-        for name in sorted(live & {*renamed[0], *renamed[1]}):
+        written = {*renamed[0], *renamed[1]}
+        for name in sorted(set[str]().union(*[self.shape.live[each] & written for each in successors])):
             values = [each.get(name, name) for each in renamed]
             if is_temporary(name):  # it has one definition, so it is not read after the other way
                 values = [renamed[0].get(name) or renamed[1][name]] * 2

@@ -68,6 +68,8 @@ class Task(NamedTuple):
     """To be asked when the proof gets costly, with True if it drags on."""
     reordered: bool = False
     """Whether all that an earlier attempt lacked is, as far as can be told, that some accesses lie apart."""
+    differs_plainly: Callable[[], bool] = lambda: False
+    """Runs every loop on plain inputs, which costs about as much as a whole attempt."""
 
 
 class Failure(NamedTuple):

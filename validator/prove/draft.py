@@ -11,6 +11,7 @@ from validator.core.proofs import CutForm, CutProof, Node, Step, spelled
 from validator.core.prover import Prover
 from validator.core.terms import MEMORY, Term, Terms, subterms
 from validator.ir.link import Pair
+from validator.limits import Budget
 
 
 @dataclass(eq=False, slots=True)
@@ -37,12 +38,13 @@ def nodes_of(roots: Iterable[Term]) -> tuple[tuple[Node, ...], dict[Term, int]]:
 
 
 class Draft(Rules):
-    def __init__(self, pair: Pair, prover: Prover) -> None:
-        self.prover, self.initial = prover, initial_registers(pair, prover.terms)
+    def __init__(self, pair: Pair, prover: Prover, narrow: bool = False) -> None:
+        self.prover, self._narrow = prover, narrow
+        self.initial = initial_registers(pair, prover.terms)
         self.memory = prover.terms.variable("memory", MEMORY)
         self._notes: WeakKeyDictionary[Goal, _Note] = WeakKeyDictionary()
         self._unfolded: dict[Cut, _Note] = {}
-        super().__init__(pair, prover, self.initial, self.memory)
+        super().__init__(pair, prover, self.initial, self.memory, narrow)
 
     def _note(self, goal: Goal) -> _Note:
         return self._notes.get(goal) or self._notes.setdefault(goal, _Note())
@@ -106,7 +108,7 @@ class Draft(Rules):
         super().fold(goal, cut, anchor, binding)
         self._record(goal, "fold", (anchor,), (), [term for both in binding.items() for term in both], cut)
 
-    def proof(self) -> CutProof:
+    def proof(self, budget: Budget | None = None) -> CutProof:
         """The steps that lead on from the root, in the order in which the core takes them."""
         notes, stack, cuts = list[_Note](), [self._note(self.root)], dict[Cut, int]()
         while stack and stack[-1].rule:
@@ -153,11 +155,12 @@ class Draft(Rules):
             return Step(note.rule, numbers, listed(note.terms))
 
         return CutProof(
-            self.prover.budget,
+            budget or self.prover.budget,
             nodes,
             named(self.initial),
             at[self.memory],
             tuple(map(form, cuts)),
             tuple(map(step, notes)),
             self.pair.branching is not None,
+            self._narrow,
         )

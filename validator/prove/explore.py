@@ -11,7 +11,7 @@ from heapq import heappop, heappush
 from validator.core.cutpoints import ORIGINAL, PIPELINED, Goal
 from validator.core.proofs import Proof
 from validator.ir.analysis.shape import NaturalLoop
-from validator.limits import FORKS_A_TRIP, LAG, PATHS_APART, PEELED_PASSES, UNROLLED_PASSES
+from validator.limits import FORKS_A_TRIP, LAG, PATHS_APART, PEELED_PASSES, THOROUGH, UNROLLED_PASSES
 from validator.prove.attempts import Attempt, Failure, InStep, LoopPair, Stuck, Task
 from validator.prove.kernels import prove_kernel
 from validator.prove.lockstep import merge
@@ -22,6 +22,7 @@ from validator.prove.stepping import ASKED_STEPS, Abandoned, Stepper, original_a
 from validator.prove.unfolded import unfolding
 
 _QUICKLY_APART = 24  # goals at one block; more are left to a thorough attempt
+_FEW_KERNELS = 4
 _MERGE_ABOVE = 12  # goals; fewer are cheaper to follow one by one, if no loop lies ahead
 
 
@@ -55,19 +56,38 @@ class Explorer(Stepper):
     def attempt(self) -> Attempt:
         result: Proof | Failure
         try:
-            self.explore([self.draft.root], None)
-            result = self.draft.proof()
+            goals = [self.draft.root]
+            while goals:
+                goals = self._stretch(goals)
+            result = self.draft.proof(self.prover.most)
         except Stuck as stuck:
             result = self.failure(stuck)
         except Abandoned as abandoned:
             result = self.failure(*abandoned.args)
         return Attempt(result, tuple(self._paired.values()), self.task.pair)
 
+    def _stretch(self, goals: list[Goal]) -> list[Goal]:
+        """Once several kernels are proved, it is cheaper to try harder on the next than to start again."""
+        worth_keeping = len(self._paired) > _FEW_KERNELS
+        try:
+            return self.explore(goals, None)[0]
+        except Stuck as stuck:
+            if self.thorough or not worth_keeping:
+                raise
+            if self.task.differs_plainly():
+                raise Abandoned(stuck) from None
+            with suppress(Stuck), self.prover.spending(THOROUGH):
+                return self.explore(goals, None)[0]
+            raise
+
     def failure(self, stuck: Stuck) -> Failure:
         return Failure(stuck, self.draft, tuple(self.counts))
 
     def explore(self, goals: list[Goal], loop: NaturalLoop | None) -> tuple[list[Goal], list[Goal]]:
-        """Follow goals to the end, or once through `loop`: those that go round, and those that leave."""
+        """Follow goals once through `loop`: those that go round, and those that leave.
+
+        With none, follow them to the end, or give the one goal in which all paths have met after a loop.
+        """
         again: list[Goal] = []
         left: list[Goal] = []
         waiting: dict[int, list[Goal]] = {}
@@ -89,6 +109,8 @@ class Explorer(Stepper):
                 group
             ):
                 group = merge(self, group, self._joins)
+                if len(group) == 1 and peelings and not (loop or queue or self.pipelined.nest[block]):
+                    return group, []
                 most = PATHS_APART.most if self.thorough else _QUICKLY_APART
                 if len(group) > most and block in self.pipelined.before_a_loop:
                     apart = InStep("the programs are in step where their paths meet")
@@ -251,7 +273,7 @@ class Explorer(Stepper):
 
     def guesses(self, goal: Goal, rehearsal: Rehearsal, may_peel: bool) -> Iterator[Overlap]:
         """Each moves the goal on, so the next must not be made before this one has failed."""
-        yield (guess := Overlap(self, goal, rehearsal, may_peel, self._settling))
+        yield (guess := Overlap(self, goal, rehearsal, may_peel, self._settling or self.thorough))
         if guess.anchor > rehearsal.start:
             self.doubt(goal)
             yield Overlap(self, goal, rehearsal, may_peel, settling=False)
@@ -259,4 +281,4 @@ class Explorer(Stepper):
             self.doubt(goal)
             with unfolding(self, goal) as again:
                 unfolded = Rehearsal(self, again, rehearsal.loop, rehearsal.kernel, unfolding=True)
-            yield Overlap(self, goal, unfolded, may_peel, self._settling)
+            yield Overlap(self, goal, unfolded, may_peel, self._settling or self.thorough)

@@ -45,7 +45,7 @@ class Generalisation:
         live: list[dict[str, list[Term]]] = []
         for side, (shape, block) in enumerate(zip(stepper.shapes, self.blocks, strict=True)):
             head, *others = states[side]
-            names = shape.live[block].intersection(*states[side])
+            names = shape.live[block] & set(head).intersection(*others)
             changed = names & varying[side].union(*[dict(head.items() - other.items()) for other in others])
             self.registers[side].update({name: head[name] for name in sorted(names - changed)})
             live.append({name: [state[name] for state in states[side]] for name in sorted(changed)})
@@ -120,7 +120,9 @@ def _score(stepper: Stepper, goal: Goal, anchor: int, varying: Iterable[str]) ->
     visit, here = goal.paths[ORIGINAL][anchor], pipelined_at(goal).before
     if not stepper.same_memory(visit.before.memory, here.memory):
         return None
-    theirs = set(map(visit.before.registers.get, stepper.original.live[visit.block]))
+    theirs = set(
+        map(visit.before.registers.get, stepper.original.live[visit.block] & visit.before.registers.keys())
+    )
     found = [here.registers.get(name) in theirs for name in varying]
     return all(found), sum(found)
 

@@ -231,8 +231,8 @@ class Rehearsal:
     def _look_ahead(self, goal: Goal) -> None:
         """Accesses show how far ahead the prolog is, but what it computes without them may be further."""
         stepper = self._stepper
-        size = sum(len(block.code) for block in stepper.pipelined.cfg.blocks)
         prolog = sum(len(visit.effects.values) for visit in goal.paths[PIPELINED])
+        size = min(stepper.pipelined.instructions, 3 * (prolog + stepper.pipelined.size(self.kernel)))
         most = min(prolog + self.delta, 4 + (2 * size + 1000) // max(stepper.original.size(self.loop), 1))
         accessing = any(visit.effects.accesses for visit in self.visits[self.start :])
         steps = [(each[-1], step_of(each)) for each in filter(None, map(self.kernel_series, self.live))]

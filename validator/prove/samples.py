@@ -5,7 +5,8 @@ Most questions of a search have the answer no, and a small change to a sample sh
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 
 from validator.core.integers import NONLINEAR, IntegerScript
 from validator.core.prover import Prover
@@ -49,6 +50,18 @@ class SamplingProver(Prover):
         self._samples: list[Sample] = [{}]
         self._leaves: dict[Term, frozenset[Term]] = {}
         self._slopes: dict[Term, dict[Term, int]] = {}
+        self.most = budget
+        """The largest that it has had."""
+
+    @contextmanager
+    def spending(self, budget: Budget) -> Iterator[None]:
+        """A larger budget, for a while."""
+        usual, answers = self.budget, self._answers
+        self.budget, self.most, self._answers = budget, budget, {}
+        try:
+            yield
+        finally:
+            self.budget, self._answers = usual, answers
 
     def impossible(self, bits: Sequence[Term], counting: bool = True) -> bool:
         # A sample takes loads for unrelated, which a thorough query does not.

@@ -20,6 +20,7 @@ from validator.prove.samples import SamplingProver
 ASKED_STEPS = 64
 """Of a search along the original, for which z3 may be asked."""
 _USUAL_VISITS, _USUAL_QUERIES = 128, 32  # a proof that takes more may well be of something false
+_FEW_BLOCKS = 48  # up to which a cut may as well list every live register
 _MANY_VISITS, _MANY_QUERIES = 512, 64
 
 
@@ -53,12 +54,18 @@ class Stepper:
     """Whether the original is run ahead to decide guards. A cut must then keep all that it has run."""
 
     def __init__(self, task: Task) -> None:
-        self.task, self.thorough = task, task.budget.thorough
+        self.task = task
         self.prover = SamplingProver(task.solver, task.pair.original.pointer_width, task.budget)
-        self.draft, self.terms = Draft(task.pair, self.prover), self.prover.terms
         self.original, self.pipelined = self.shapes = task.pair.shapes
+        narrow = len(self.original.rank) > _FEW_BLOCKS
+        self.draft, self.terms = Draft(task.pair, self.prover, narrow), self.prover.terms
+        self._patience = 6 + 3 * max((len(loop.cycle) for loop in self.original.loops.values()), default=0)
         self.counts: list[Term] = []
         """The variables that count a kernel's passes."""
+
+    @property
+    def thorough(self) -> bool:
+        return self.prover.budget.thorough
 
     @property
     def _queries_a_loop(self) -> int:
@@ -119,8 +126,7 @@ class Stepper:
         trial = self.run_block(goal)
         wanted = _unmatched(trial.risks[len(goal.risks) :], goal)
         ahead, best, idle = goal, goal, 0
-        patience = 6 + 3 * max((len(loop.cycle) for loop in self.original.loops.values()), default=0)
-        while wanted and idle < patience and (following := self.advance(ahead)):
+        while wanted and idle < self._patience and (following := self.advance(ahead)):
             ahead, idle = following, idle + bool(self.original.nest[original_at(following).block])
             if original_at(ahead).after and len(rest := _unmatched(wanted, ahead)) < len(wanted):
                 wanted, best, idle = rest, ahead, 0

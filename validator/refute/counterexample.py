@@ -79,6 +79,15 @@ class Hunter:
                 break
         return None
 
+    def round_each_loop(self) -> Witness | None:
+        """Try only the plainest inputs, whatever they cost, until each kernel has gone round too."""
+        for trial in self._sweep("trips", {}, vary=False):
+            if witness := self._first([trial]):
+                return witness
+            if not self._unseen[PIPELINED]:
+                break
+        return None
+
     def few_trips(self) -> Witness | None:
         """Try plain inputs, with ever more trips."""
         paths: dict[tuple[int, ...], tuple[dict[str, int], int]] = {}

@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from itertools import count, product, tee
+from itertools import accumulate, count, product, tee
 from random import Random
 from typing import Literal
 
@@ -100,9 +100,7 @@ class Inputs:
         """Constants that only the pipelined program tests data against."""
         self.size = len(code) + len(original.cfg.blocks)
         bodies = [original.size(loop) for loop in original.loops.values() if loop.cycle]
-        self.most_trips = 6 + 2 * sum(len(block.code) for block in shapes[1].cfg.blocks) // (
-            sum(bodies) or self.size
-        )
+        self.most_trips = 6 + 2 * shapes[1].instructions // (sum(bodies) or self.size)
         """Enough, with luck, to go through a prolog and twice round a kernel."""
 
     def spacing(self, trips: int) -> int:
@@ -203,7 +201,7 @@ class Inputs:
             return (address + spacing // 2) // spacing
 
         arrays, tried = {array(registers[name]) for name in self.pointers}, set()
-        found = (pair for among in _stretches(trial.original.accesses) for pair in swapped(trial, among))
+        found = swapped(trial, _stretches(trial.original.accesses))
         # Wholly first, then by one byte at either end.
         for nudge, pairs in zip((0, 1, -1), tee(found, 3), strict=True):
             for early, late in pairs:
@@ -256,18 +254,23 @@ def _stretches(accesses: list[MemoryEvent]) -> Iterator[list[MemoryEvent]]:
             yield [accesses[place] for place in kept[start : start + ACCESSES_COMPARED]]
 
 
-def swapped(trial: Trial, among: list[MemoryEvent]) -> Iterator[tuple[MemoryEvent, MemoryEvent]]:
+def swapped(
+    trial: Trial, stretches: Iterable[list[MemoryEvent]]
+) -> Iterator[tuple[MemoryEvent, MemoryEvent]]:
     """Accesses of the original that may conflict, and that the pipelined program swaps or leaves out."""
     places: dict[tuple[int, type], list[int]] = {}
     for place, access in reversed(list(enumerate(trial.pipelined.accesses))):
         places.setdefault((access.address, type(access.instruction)), []).append(place)
     everything = trial.original.accesses
     placed = {id(a): (places.get((a.address, type(a.instruction))) or [-1]).pop() for a in everything}
-    accesses = among[:ACCESSES_COMPARED]
-    order = [placed[id(access)] for access in accesses]
-    for n, early in enumerate(accesses):
-        for late, place in zip(accesses[n + 1 :], order[n + 1 :], strict=True):
-            if place < order[n] and Store in (type(early.instruction), type(late.instruction)):
-                labels = early.instruction.alias or Alias(), late.instruction.alias or Alias()
-                if not labels[0].separators(labels[1], early.block_run == late.block_run):
-                    yield early, late
+    for among in stretches:
+        accesses = among[:ACCESSES_COMPARED]
+        order = [placed[id(access)] for access in accesses]
+        least = list(accumulate(reversed(order), min))[::-1]
+        for n, early in enumerate(accesses):
+            for later in range(n + 1, bisect_left(least, order[n])):
+                late = accesses[later]
+                if order[later] < order[n] and Store in (type(early.instruction), type(late.instruction)):
+                    labels = early.instruction.alias or Alias(), late.instruction.alias or Alias()
+                    if not labels[0].separators(labels[1], early.block_run == late.block_run):
+                        yield early, late

@@ -50,6 +50,9 @@ class Refuter:
         glance = [self._hunter.glance]
         return self._first(chain(glance, self._plain_ways(failures) if dragging else ()))
 
+    def plainly(self) -> Witness | None:
+        return self._first(iter([self._hunter.round_each_loop]))
+
     def aimed(self, lines: frozenset[int]) -> Witness | None:
         return self._hunter.aimed(lines)
 

@@ -208,7 +208,7 @@ def steered_trials(inputs: Inputs, attempt: Attempt, lines: Set[int]) -> Iterato
             most, names = len(named), {id(event): name for name, event in named.items()}
             # The earliest pair stands for all at the same distance in iterations.
             kinds: dict[tuple[int, int, int], tuple[_Name, _Name]] = {}
-            for a, b in ((names[id(a)], names[id(b)]) for a, b in swapped(trial, list(named.values()))):
+            for a, b in ((names[id(a)], names[id(b)]) for a, b in swapped(trial, [list(named.values())])):
                 kinds.setdefault((a[0], b[0], b[1] - a[1]), (a, b))
             find = partial(_found_again, lines, list(kinds.values()))
             yield from steering.bring_together(setting, find(trial), find, lines) if kinds else ()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from validator.ir.analysis.graphs import fixed_point
+from validator.ir.analysis.shape import Shape
 from validator.ir.cells import Cell
 from validator.ir.cfg import Cfg
 from validator.ir.operations import signed
@@ -13,7 +14,7 @@ from validator.ir.program import Alias, Load, Op, Store, writes
 Site = tuple[int, int]
 """A block, and a position in its code."""
 _Offsets = dict[str, tuple[str, int] | None]
-"""For each register that has been written: the initial register and offset that it holds, if any."""
+"""For each live register that has been written: the initial register and offset that it holds, if any."""
 _Threats = frozenset[tuple[int, Alias]]
 """Each cell that a store may have reached, with that store's label."""
 
@@ -21,9 +22,10 @@ _Threats = frozenset[tuple[int, Alias]]
 def fixed_places(cfg: Cfg) -> dict[Site, Cell | None]:
     """For each access that can be reached."""
     places: dict[Site, Cell | None] = {}
+    live = Shape(cfg, ()).live
 
     def run(number: int, before: _Offsets) -> _Offsets:
-        block, held = cfg.blocks[number], dict(before)
+        block, held = cfg.blocks[number], {name: before[name] for name in live[number] & before.keys()}
 
         def moved(name: object, by: int) -> tuple[str, int] | None:
             start = held.get(name, (name, 0)) if isinstance(name, str) else None

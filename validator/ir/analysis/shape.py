@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from validator.ir.analysis.graphs import reachable
-from validator.ir.analysis.liveness import liveness, needed
+from validator.ir.analysis.liveness import Packed, live_registers
 from validator.ir.cfg import Cfg
 from validator.ir.program import Load, Op, Opaque, Store, reads, writes
 
@@ -76,15 +76,8 @@ class Shape:
             cycle += inside
 
     @cached_property
-    def live(self) -> dict[int, set[str]]:
-        def needs(number: int, after: set[str]) -> set[str]:
-            block = self.cfg.blocks[number]
-            if block.call:
-                after = after.difference(block.call.dests).union(block.call.args)
-            return needed(block.code, after | {block.condition} if block.condition else after)
-
-        graph = {number: self.cfg.blocks[number].successors for number in reversed(self.rank)}
-        return liveness(graph, self._observed, needs)[0]
+    def live(self) -> dict[int, Packed]:
+        return live_registers(self.cfg, reversed(self.rank), self._observed)
 
     def sources(
         self, registers: Collection[str], through: Callable[[Op | Opaque], Iterable[object]]
@@ -134,14 +127,16 @@ class Shape:
         return self._written(ahead & reachable([number], self.predecessors.__getitem__))
 
     def _written(self, numbers: Iterable[int]) -> set[str]:
-        blocks = [self.cfg.blocks[number] for number in numbers]
-        steps = [step for block in blocks for step in (*block.code, block.call) if step]
-        return {name for step in steps for name in writes(step)}
+        return set[str]().union(*[self.cfg.blocks[number].written for number in numbers])
 
     def named(self, loop: NaturalLoop) -> set[str]:
         """The registers that a loop without calls reads or writes."""
         blocks = [self.cfg.blocks[number] for number in loop.blocks]
         return self.written(loop).union(*[reads(step) for block in blocks for step in block.code])
+
+    @cached_property
+    def instructions(self) -> int:
+        return sum(len(block.code) for block in self.cfg.blocks)
 
     def size(self, loop: NaturalLoop) -> int:
         return sum(len(self.cfg.blocks[number].code) for number in loop.blocks)

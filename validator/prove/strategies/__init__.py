@@ -12,6 +12,8 @@ from typing import NamedTuple
 from validator.limits import PATIENT, QUICK, THOROUGH, Budget
 from validator.prove.attempts import Attempt, Task
 
+_MANY_LOOPS = 8
+
 
 class Strategy(NamedTuple):
     name: str
@@ -51,6 +53,15 @@ def _is_rearranged(task: Task) -> bool:
     return _has_loops(task) and original != pipelined
 
 
+def _may_trade_work(task: Task) -> bool:
+    return _has_loops(task) and not _is_rearranged(task)
+
+
+def _has_many_loops(task: Task) -> bool:
+    """The rule for nests compares every two accesses, and so is slow on these."""
+    return len(task.pair.shapes[0].loops) > _MANY_LOOPS
+
+
 def _is_flatter(task: Task) -> bool:
     original, pipelined = (max(map(len, shape.nest.values())) for shape in task.pair.shapes)
     return original > pipelined > 0
@@ -62,7 +73,7 @@ STRATEGIES = (
     Strategy("guarded", QUICK, _is_predicated),
     Strategy("cuts", QUICK),
     Strategy("settled", QUICK, lambda task: any(loops.settles for loops in task.correspondence)),
-    Strategy("nests", QUICK, lambda task: _has_loops(task) and not _is_rearranged(task)),
+    Strategy("nests", QUICK, lambda task: _may_trade_work(task) and not _has_many_loops(task)),
     Strategy(
         "guarded", QUICK, lambda task: not (task.reordered or _is_predicated(task) or task.is_refuted(True))
     ),
@@ -72,6 +83,7 @@ STRATEGIES = (
     Strategy("guarded", THOROUGH, _is_predicated),
     Strategy("cuts", THOROUGH),
     Strategy("guarded", THOROUGH, lambda task: not _is_predicated(task)),
+    Strategy("nests", THOROUGH, lambda task: _may_trade_work(task) and _has_many_loops(task)),
     Strategy("unrolled", THOROUGH, lambda task: any(loops.counted for loops in task.correspondence)),
     Strategy("blocks", PATIENT),
     Strategy("cuts", PATIENT),

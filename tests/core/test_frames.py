@@ -112,4 +112,4 @@ def test_narrow_frames_give_the_verdicts_of_wide_ones(monkeypatch):
 @pytest.mark.parametrize(("stored", "open_"), [(1, ""), (2, "memory is the same")])
 def test_a_call_sees_the_same_memory(stored, open_):
     hand = Hand("out; store.i8 [p], 1; call f()", f"store.i8 [p], {stored}; call f()", plain=False)
-    assert hand.judged([*RUN, Step("call", (), (hand("var", 0),)), *END], narrow=True) == open_
+    assert hand.judged([*RUN, Step("call", (), (hand("var", 0),)), Step("finish")], narrow=True) == open_

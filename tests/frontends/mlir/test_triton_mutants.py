@@ -29,5 +29,5 @@ def test_the_interpreter_imports_nothing_of_the_validator():
 def test_no_mutant_that_runs_differently_is_proved():
     results = judged([CORPUS / "triton" / "softmax_sm80_s2.before.mlir"], random.Random(1), timeout=60)
     seen = {(verdict, bool(differs)) for *_, verdict, differs in islice(results, 8)}
-    assert ("valid", True) not in seen
+    assert not seen & {("valid", True), ("crash", True), ("crash", False)}
     assert {("valid", False), ("invalid", True)} <= seen

@@ -5,6 +5,7 @@ python -m tests.support.mlir.triton_mutants [PATH...] --count 2000 --seed 1
 
 import argparse
 import random
+import traceback
 from collections import Counter
 from itertools import chain, islice, zip_longest
 from pathlib import Path
@@ -21,7 +22,11 @@ def partner(original):
 
 def verdict_on(original, text, timeout):
     mutant = Source(name="mutant.mlir", text=text)
-    return validate(Source.read(original), mutant, timeout=timeout, diagnose=False).verdict
+    try:
+        return validate(Source.read(original), mutant, timeout=timeout, diagnose=False).verdict
+    except Exception:
+        traceback.print_exc()
+        return "crash"
 
 
 def judged(originals, rng, timeout):
@@ -58,7 +63,8 @@ def main():
     for words, differs in (("told apart", True), ("not told apart", False)):
         verdicts = ", ".join(f"{counts[each, differs]} {each}" for each in ("valid", "invalid", "unknown"))
         print(f"{words} by the interpreter: {verdicts}")
-    return bool(counts["valid", True])
+    print(f"crashes: {(crashes := counts['crash', True] + counts['crash', False])}")
+    return bool(counts["valid", True] or crashes)
 
 
 if __name__ == "__main__":

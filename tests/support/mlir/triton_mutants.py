@@ -34,8 +34,10 @@ def judged(originals, rng, timeout):
 
     def of(original):
         for edit, text in mutants(partner(original).read_text(), random.Random(rng.random())):
-            if (verdict := verdict_on(original, text, timeout)) != "error":
-                yield original, edit, text, verdict, difference(original.read_text(), text)
+            differs = difference(original.read_text(), text)
+            # Only a mutant that differs can show a wrong proof, so only such a one gets all the time.
+            if (verdict := verdict_on(original, text, timeout if differs else timeout / 3)) != "error":
+                yield original, edit, text, verdict, differs
 
     return filter(None, chain.from_iterable(zip_longest(*map(of, originals))))
 
@@ -45,7 +47,7 @@ def main():
     parser.add_argument("paths", nargs="*", type=Path, default=[CORPUS / "triton"])
     parser.add_argument("--count", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--timeout", type=float, default=5)
+    parser.add_argument("--timeout", type=float, default=6)
     parser.add_argument("--keep", type=Path, help="a folder for the mutants on which the two disagree")
     args = parser.parse_args()
     found = [sorted(path.glob("*.before.mlir")) if path.is_dir() else [path] for path in args.paths]

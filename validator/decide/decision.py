@@ -11,7 +11,7 @@ from validator.core.clock import OutOfTime
 from validator.core.obligations import SameMemory
 from validator.core.solver import Solver
 from validator.decide.outcome import Obstacle, Outcome
-from validator.frontends.problem import Problem
+from validator.frontends.problem import Depth, Problem
 from validator.ir.analysis.termination import may_never_end
 from validator.ir.link import Pair
 from validator.limits import PATIENT, QUICK, QUICK_LENGTHS, THOROUGH, UNENDED_FUEL, Budget
@@ -52,7 +52,8 @@ class Decision:
         self._budgets = [QUICK, THOROUGH, PATIENT]
         self._emptiness = ""
         self._unkept_promise: Obstacle | None = None
-        self._exhausted = self._front_end_searched = False
+        self._exhausted = False
+        self._searched: set[Depth] = set()
         self._lengths: dict[int, tuple[Problem, Refuter]] = {}
 
     def advance(self) -> Outcome | None:
@@ -164,7 +165,7 @@ class Decision:
         """Whether the pair is proved or refuted within the budget."""
         if budget is PATIENT and not self._may_gain_by_patience():
             return False
-        if budget is QUICK and self._front_end_refutes(glance=True):
+        if budget is QUICK and self._front_end_refutes("glance"):
             return True
         failures: list[Failure] = []
         for strategy in STRATEGIES:
@@ -175,7 +176,7 @@ class Decision:
                 if self._is_in_vain():
                     break
         if self._problem.refute:
-            return budget is QUICK and self._front_end_refutes(glance=False)
+            return budget is QUICK and self._front_end_refutes("full")
         if self._problem.instances:
             return budget is not PATIENT and self._refutes_some_length(budget, failures)
         self._exhausted = budget is PATIENT or (budget is THOROUGH and not self._solver.gave_up)
@@ -188,10 +189,10 @@ class Decision:
             self._begin_again(self._search.more_exact())
         return False
 
-    def _front_end_refutes(self, glance: bool) -> bool:
-        if self._problem.refute and not (self._front_end_searched or self._found.refutation):
-            self._front_end_searched = not glance
-            refutation = self._problem.refute(self._pair, self._solver.clock.left, glance)
+    def _front_end_refutes(self, depth: Depth) -> bool:
+        if self._problem.refute and not (self._searched & {depth, "full"} or self._found.refutation):
+            self._searched.add(depth)
+            refutation = self._problem.refute(self._pair, self._solver.clock.left, depth)
             self._found = self._found._replace(refutation=refutation)
         return self._found.refutation is not None
 
@@ -256,7 +257,11 @@ class Decision:
     def _refutes(self, dragging: bool) -> bool:
         """A glance for a bug while a proof is under way, and a full look if that drags on."""
         if self._problem.refute:
-            return (dragging or self._failure is not None) and self._front_end_refutes(glance=False)
+            return (
+                self._front_end_refutes("full")
+                if self._failure
+                else dragging and self._front_end_refutes("brief")
+            )
         failures = [self._failure] if self._failure else []
         if self._runnable and (witness := self._search.meanwhile(dragging, failures)):
             self._found = self._found._replace(problem=self._runnable, witness=witness)

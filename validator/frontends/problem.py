@@ -52,6 +52,10 @@ def stretches(addresses: Set[int]) -> list[range]:
     return [range(start, last + 1) for start, last in zip(starts, ends, strict=True)]
 
 
+Depth = Literal["glance", "brief", "full"]
+"""Of a search for a bug: before any proof is tried, while one is under way, and once that has failed."""
+
+
 class Refutation(NamedTuple):
     """An input on which a front end ran both programs itself, and they differed."""
 
@@ -105,10 +109,10 @@ class Problem:
     promises: Promises | None = None
     screen: Callable[[Input, int], Screen | None] | None = None
     """Readies the real code, if it can be run, for an input that takes about so many instructions."""
-    refute: Callable[[Pair, Callable[[], object], bool], Refutation | None] | None = None
+    refute: Callable[[Pair, Callable[[], object], Depth], Refutation | None] | None = None
     """If the programs have only names for their tensors, and so cannot be run: the one search for a bug.
 
-    It takes the pair, a clock, and whether it is only to glance, before any proof is tried.
+    It takes the pair, a clock, and how far to look.
     """
     scope: str = ""
     """What a `valid` must add about its own limits."""

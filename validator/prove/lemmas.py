@@ -88,7 +88,7 @@ class Scan:
         self.slot: Term | None = None
         """A place in a ring that the path leaves open."""
         self.idle = False
-        """Whether some access is sure not to happen."""
+        """Whether some access is sure not to happen. Tiles do not count: a ring always has an idle one."""
         visit, draft = pipelined_at(goal), guesser.stepper.draft
         self._state, self._seen = visit.before.copy(), dict[Term, Term]()
         evaluator, footprint = draft.evaluators[PIPELINED], goal.known.footprint
@@ -99,7 +99,8 @@ class Scan:
                 self._relocate(position, instruction) if isinstance(instruction, (Load, Store)) else None
             )
             effects = evaluator.run((instruction,), self._state, footprint, None)
-            self.idle |= any(access.guard and access.guard.op == "const" for access in effects.accesses)
+            guards = [access.guard for access in effects.accesses if access.address.op != "span"]
+            self.idle |= any(each and each.op == "const" for each in guards)
             if restore and restore.register not in writes(instruction):
                 self._state_lemma(restore)
             if type(instruction) is Op and instruction.opcode != "copy":

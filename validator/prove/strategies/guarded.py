@@ -26,6 +26,8 @@ from validator.prove.rehearsal import Rehearsal
 from validator.prove.samples import value
 from validator.prove.stepping import has_run, original_at, pipelined_at
 
+_LEAVING_STEPS = 8
+
 
 def attempt(task: Task) -> Attempt:
     return Guarded(task).attempt()
@@ -64,10 +66,21 @@ class Guarded(Explorer):
 
     def _decide(self, goal: Goal) -> tuple[Goal, list[Goal]]:
         """The goal with enough known to decide the block's guards, and the goals for the other cases."""
-        others: list[Goal] = []
+        goal, others = self._out_of_the_loop(goal), list[Goal]()
         while further := self._catch_up(goal) or self._run_ahead(goal) or self._pick_slot(goal):
             goal, others = further[0], others + further[1]
         return goal, others
+
+    def _out_of_the_loop(self, goal: Goal) -> Goal:
+        """After a kernel that cannot go round again, no guard may have had to run the original to its end."""
+        last, *here = (self.pipelined.nest[visit.block] for visit in goal.paths[PIPELINED][-2:])
+        if not (here and last and last[-1].cycle and last[-1] not in here[0] and self._in_loop(goal)):
+            return goal
+        ahead: Goal | None = goal
+        for _ in range(_LEAVING_STEPS):
+            if not (ahead := ahead and self.advance(ahead, leaving=True)) or not self._in_loop(ahead):
+                return ahead or goal
+        return goal
 
     def _catch_up(self, goal: Goal) -> tuple[Goal, list[Goal]] | None:
         """Outside its loops the original may work out the same value, which must then stay as it is."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from validator.frontends.mlir.lifter import Lifted
 from validator.frontends.mlir.modules import Function, Module, located
@@ -12,10 +13,13 @@ from validator.frontends.mlir.triton.lifter import GRID, Lifter
 from validator.frontends.mlir.triton.nodes import DIVISIONS, Kernel, every, read_kernel
 from validator.frontends.mlir.triton.promises import Claims
 from validator.frontends.mlir.values import Code
-from validator.frontends.problem import Problem, Refutation
+from validator.frontends.problem import Depth, Problem, Refutation
 from validator.ir import Assumption, Cond, Declarations
 from validator.ir.link import Pair
 from validator.ir.program import reads, walk
+
+if TYPE_CHECKING:
+    from validator.frontends.mlir.triton.search import Search
 
 SCOPE = "this covers the pipelining pass in one program of the grid, not the barriers that later passes add"
 _MOST_AMD_PROGRAMS = 1 << 26
@@ -28,6 +32,7 @@ class Kernels:
     def __init__(self, *sides: tuple[Module, Function]) -> None:
         self._modules = [module for module, _ in sides]
         self._kernels = [read_kernel(*side) for side in sides]
+        self._search: Search | None = None
         self.lifted: list[Lifted] = []
         original, widths = self._kernels[0], dict[str, int]()
         claims = Claims(original, self._kernels[-1], [self._modules[0].source, self._modules[-1].source])
@@ -56,15 +61,19 @@ class Kernels:
         original = replace(problem.original, declarations=declared)
         return replace(problem, original=original, replay=None, refute=self._refute, scope=SCOPE)
 
-    def _refute(self, pair: Pair, clock: Callable[[], object], glance: bool) -> Refutation | None:
+    def _refute(self, pair: Pair, clock: Callable[[], object], depth: Depth) -> Refutation | None:
         stepping = _by_a_register(self._kernels[0], {"scf.for"}, 2) > 0
         before, after = (_by_a_register(each, DIVISIONS, 1) for each in self._kernels)
-        if glance and not (stepping or after > before):
+        if depth == "glance" and not (stepping or after > before):
             return None
         from validator.frontends.mlir.triton.search import Search
 
-        search = Search(self._kernels[0], self._kernels[1], pair, clock)
-        return search.glance(stepping, dividing=after > before) if glance else search.refute()
+        if not self._search or self._search.pair is not pair:
+            self._search = Search(self._kernels[0], self._kernels[1], pair, clock)
+        self._search.clock = clock
+        if depth == "glance":
+            return self._search.glance(stepping, dividing=after > before)
+        return self._search.briefly() if depth == "brief" else self._search.refute()
 
 
 def _by_a_register(kernel: Kernel, names: set[str], position: int) -> int:

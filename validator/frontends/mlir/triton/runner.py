@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from math import isqrt, prod
 from typing import Any, Literal, NamedTuple
 
 from validator.frontends.mlir.triton import elements
@@ -56,7 +57,8 @@ class Run:
     contents: Callable[[int, TileType], float]
     """What memory holds at first."""
     most_trips: int
-    clock: Callable[[], object]
+    charge: Callable[[int], object]
+    """Is told how many elements each operation is about to work on."""
     within: Run | None = None
     """The original's run, if this is not."""
     types: dict[int, TileType] = field(default_factory=dict)
@@ -89,9 +91,10 @@ class Run:
     def _block(self, block: Block, arguments: Sequence[Any]) -> list[Any]:
         self._define(block.arguments, arguments)
         for node in block.nodes:
-            self.clock()
-            if any(kind.size > TILE_ELEMENTS for kind in node.types):
+            sizes = [kind.size for kind in node.types]
+            if max(sizes, default=0) > TILE_ELEMENTS:
                 raise Unrunnable
+            self.charge(isqrt(prod(sizes[:3])) // 4 if node.name.endswith("dot") else sum(sizes))
             operands = [self._values[name.removesuffix("#0")] for name in node.operands]
             if node.name.endswith((".yield", ".return", ".condition")):
                 return operands

@@ -31,8 +31,14 @@ _SIZES = (128, 48, 1024)
 _PROGRAMS, _USUAL_GRID, _HUGE_GRID = "%num_programs_x", 1 << 20, (1 << 31) - 1
 _TOLERANCE = 0.02
 """The hardware rounds dots, sums and `exp` in its own way, so a smaller share is no difference."""
+_BRIEF_WORK = 4_000_000
+"""Elements, which take about a second."""
 _Kind = Literal["order", "extra", "missing", "value"]
 _Finding = tuple[_Kind, Node | None, str]
+
+
+class _Spent(Exception):
+    pass
 
 
 def _contents(address: int, kind: TileType) -> float:
@@ -67,6 +73,7 @@ class Search:
             for subject, text in original.remarks:
                 if subject == f"argument {n}" and (found := re.match(r"tt\.divisibility = ([1-9]\d*)", text)):
                     self.multiples[name] = int(found[1])
+        self._work_left = math.inf
         self._tried: list[dict[str, int]] = []
         self.plain: tuple[dict[str, int], Run] | None = None
         """An input with a few trips, on which the kernels agree."""
@@ -144,6 +151,22 @@ class Search:
         for far in (1 << bits for bits in range(30, 19, -1)):
             yield plain | {name: far, name.replace("program_id", "num_programs"): far + 1}
 
+    def briefly(self) -> Refutation | None:
+        """A proof is under way, and must not wait for long."""
+        self._work_left = _BRIEF_WORK
+        try:
+            return self.refute()
+        except _Spent:
+            return None
+        finally:
+            self._work_left = math.inf
+
+    def _charge(self, work: int) -> None:
+        self.clock()
+        self._work_left -= work
+        if self._work_left < 0:
+            raise _Spent
+
     def refute(self) -> Refutation | None:
         ladders: list[Iterable[dict[str, int]]] = [
             map(partial(self._input, size=size, programs=programs), _COUNTS)
@@ -173,8 +196,8 @@ class Search:
         if not assumptions_hold(self.pair, Input(self._encoded(registers))):
             return None
         arguments = [float(registers[n]) if kind.is_float else registers[n] for n, kind in self.types.items()]
-        original = Run(self.kernels[0], registers, _contents, TILE_TRIPS, self.clock)
-        pipelined = Run(self.kernels[1], registers, _contents, 4 * TILE_TRIPS, self.clock, original)
+        original = Run(self.kernels[0], registers, _contents, TILE_TRIPS, self._charge)
+        pipelined = Run(self.kernels[1], registers, _contents, 4 * TILE_TRIPS, self._charge, original)
         try:
             original.start(arguments)
         except TooLong:

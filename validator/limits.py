@@ -75,6 +75,7 @@ NEST_UNFOLDINGS = Limit(4, "loop heads in a row that a value of a nest is follow
 NEST_GUESSES = Limit(48, "guesses at which instruction of the original one of a nest is")
 ACCUMULATORS = Limit(8, "parts of a split reduction")
 RING_SLOTS = Limit(8, "buffers in a ring")
+RING_PERIOD = Limit(20, "passes after which rings of several sizes are all back at their start")
 FORKS_A_TRIP = Limit(8, "branches of the original, in one trip, that the pipelined program does not decide")
 
 # The search for an input on which the original ends.

@@ -14,7 +14,7 @@ from validator.ir.analysis.shape import NaturalLoop
 from validator.ir.cfg import Cfg
 from validator.ir.operations import signed
 from validator.ir.program import Load, Store
-from validator.limits import RING_SLOTS
+from validator.limits import RING_PERIOD, RING_SLOTS
 from validator.prove.stepping import Stepper
 
 Series = Sequence[Term]
@@ -203,7 +203,7 @@ class Rehearsal:
             self._pass()
         sizes = range(1, RING_SLOTS.most + 1)
         size = lcm(*[next((n for n in sizes if each[n:] == each[:-n]), 1) for each in self._written(1)])
-        return size if size in sizes else 1
+        return size if size <= RING_PERIOD.most else 1
 
     def cells(self) -> set[Access]:
         """The places that only the kernel stores to, or only the original and that on every trip."""

@@ -13,6 +13,7 @@ from functools import partial
 from itertools import chain, islice
 
 from validator.core.cutpoints import ORIGINAL, PIPELINED, Goal
+from validator.core.obligations import Open
 from validator.ir.analysis.shape import NaturalLoop
 from validator.ir.program import Op, reads
 from validator.limits import DRAINED_PASSES, LOOKAHEAD, STAGES
@@ -51,7 +52,10 @@ class Guarded(Explorer):
         return self._latest[1]
 
     def run_block(self, goal: Goal) -> Goal:
-        return self.draft.run(goal, PIPELINED, self._scan(goal).lemmas)
+        try:
+            return self.draft.run(goal, PIPELINED, self._scan(goal).lemmas)
+        except Open as failure:  # z3 need not prove a lemma again when it is put in other words
+            raise Stuck(goal, "step", failure) from None
 
     def rehearse(self, goal: Goal) -> Goal:
         return self.run_block(self._decide(goal)[0])

@@ -118,7 +118,7 @@ class Run:
                 return self._block(arms[0], ()) if arms else []
             case "llvm.intr.assume":
                 if not self._number(node, operands[0]):
-                    raise Unrunnable
+                    raise Fault(node, "extra", "assumes something that is false")
                 return []
             case "ttng.warp_group_dot":
                 return [self._group_dot(node, operands)]
@@ -150,7 +150,7 @@ class Run:
         start, end, step = (self._number(node, each) for each in operands[:3])
         kind, carried = operands[0].type, operands[3:]
         if step <= 0:
-            raise Unrunnable
+            raise Fault(node, "extra", f"has a step of {step}")
         if not self.within and (end - start) // step > self.most_trips:
             raise TooLong
         for index in range(start, end, step):

@@ -18,7 +18,7 @@ _OWN_REPORT = (
     r'|<\?xml [^>]*>\n<testsuites name="validate" tests='
 )
 """How a page and a JUnit file begin."""
-_SEAL = "# Written by pipeline-validator, which replaces this file only while it is unedited ({:08x}).\n"
+_SEAL = " Written by pipeline-validator, which replaces this file only while it is unedited ({:08x}).\n"
 
 
 def check_report_path(path: str | os.PathLike[str], inputs: Iterable[str]) -> None:
@@ -33,12 +33,14 @@ def check_report_path(path: str | os.PathLike[str], inputs: Iterable[str]) -> No
         raise InputError("this file is no earlier report; delete it, or write to another file", name)
 
 
-def check_program_path(path: str | os.PathLike[str], text: str, inputs: Iterable[str] = ()) -> None:
+def check_program_path(
+    path: str | os.PathLike[str], text: str, inputs: Iterable[str] = (), comment: str = "#"
+) -> None:
     """Refuse a place for a program, unless it holds nothing, the same text, or what `sealed` gave."""
     name = os.fspath(path)
     _check_target(name, inputs)
     old = _contents(name, 2 * MAX_FILE_BYTES)
-    if old not in ("", text, sealed(old[: -len(_SEAL.format(0))])):
+    if old not in ("", text, sealed(old[: -len(sealed("", comment))], comment)):
         cause = "this file is no earlier output, or was edited since; delete it, or write to another file"
         raise InputError(cause, name)
 
@@ -53,9 +55,9 @@ def keep_programs(sources: Iterable[Source]) -> list[str]:
     return list(texts)
 
 
-def sealed(text: str) -> str:
-    """RTL or MIR with a last comment by which it is known again. People write such files too."""
-    return text + _SEAL.format(zlib.crc32(text.encode(errors="replace")))
+def sealed(text: str, comment: str = "#") -> str:
+    """A program with a last comment by which it is known again. People write such files too."""
+    return text + comment + _SEAL.format(zlib.crc32(text.encode(errors="replace")))
 
 
 def _contents(name: str, most: int) -> str:

@@ -9,6 +9,7 @@ MAX_FILE_BYTES = 32 * 2**20
 MAX_NESTING = 128  # of blocks, and of operators in a condition
 MAX_WIDTH = 2048
 MAX_STAGES = 1024  # mu and delta
+MAX_THREAD_STAGES = 16  # in a `stages` block
 MAX_UNROLLED = 500_000  # instructions in mu + delta iterations
 MAX_LITERAL_CHARACTERS = 200
 MAX_YAML_NESTING = 16
@@ -77,6 +78,9 @@ ACCUMULATORS = Limit(8, "parts of a split reduction")
 RING_SLOTS = Limit(8, "buffers in a ring")
 RING_PERIOD = Limit(20, "passes after which rings of several sizes are all back at their start")
 FORKS_A_TRIP = Limit(8, "branches of the original, in one trip, that the pipelined program does not decide")
+TRIP_CONDITIONS = Limit(200, "conditions that decide whether one instruction of a staged loop runs")
+TRIP_DECISIONS = Limit(500_000, "ways in which the conditions of a staged loop combine")
+TRIPS_IN_FLIGHT = 2**24  # the deepest queue; with no bound, any array would wrap around into itself
 
 # The search for an input on which the original ends.
 ENDING_FUEL = 10_000  # instructions in a run
@@ -130,6 +134,16 @@ SEARCH_SECONDS = 2.0  # of the exact search on each loop, by default
 # That search is rationed in z3's own units and in formula size, so that results do not depend on the
 # host's speed. These rates use up a part of each second; the clock stops only a slow host.
 SEARCH_EFFORT_PER_SECOND, SEARCH_CLAUSES_PER_SECOND = 3_000_000, 150_000
+
+# Stages for several cores. Cycles are estimates.
+MAX_THREADS, MAX_C_WIDTH = 256, 128
+EXTERNAL_CYCLES, INNER_TRIPS = (
+    200,
+    32,
+)  # of a call or an opaque operation, and of a loop with no constant count
+MESSAGE_CYCLES, VALUE_CYCLES = 4, 1  # to send a message, and each value in it; the same again to receive it
+LEAST_SPEEDUP, QUEUE_SHARE = 1.25, 0.3  # a cut must expect the first, and spend at most the second on queues
+CUTS_TRIED = 8
 
 # Blame, the precondition and the picture.
 TRACED_STEPS, TRACED_STEPS_A_SECOND = 150_000, 10_000  # the rate is well below that of a slow machine

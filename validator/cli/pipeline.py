@@ -5,11 +5,12 @@ from __future__ import annotations
 import argparse
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from validator.cli.process import add_version, guarded
-from validator.decide.result import EXIT_STATUS
+from validator.decide.result import EXIT_STATUS, failed
 from validator.ir import InputError
 from validator.limits import DEFAULT_TIMEOUT, SEARCH_SECONDS
 from validator.report import text
@@ -17,6 +18,11 @@ from validator.scheduler.api import DEFAULT_MACHINE, Pipelined, pipeline
 from validator.scheduler.machine import bundled_machines
 from validator.scheduler.methods import FORMS, METHODS, NEST_METHODS
 from validator.scheduler.report import report_lines
+
+if TYPE_CHECKING:
+    from validator.scheduler.threads import Threaded
+
+_SCHEDULING = ("method", "nest", "retiming", "unroll", "kernel_only", "search_seconds")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -45,14 +51,20 @@ def _parser() -> argparse.ArgumentParser:
         metavar="S",
         help="seconds for the proof (%(default)g)",
     )
+    add(
+        "--threads",
+        type=int,
+        metavar="N",
+        help="cut loops into stages for N cores; write C, or RTL to a .rtl file",
+    )
+    add("--stages", metavar="FILE.rtl", help="with --threads: prove these stages, and write them as C")
     add("--json", action="store_true", help="print one JSON object in place of the report")
     add("--html", metavar="FILE", help="write a picture of each schedule and of both programs")
     return parser
 
 
 def _pipeline_and_write(args: argparse.Namespace) -> Pipelined:
-    keys = ("method", "nest", "retiming", "unroll", "kernel_only", "search_seconds", "timeout")
-    options = {key: getattr(args, key) for key in keys}
+    options = {key: getattr(args, key) for key in (*_SCHEDULING, "timeout")}
     result = pipeline(Path(args.original), args.machine, **options)
     try:
         if args.html is not None:
@@ -66,21 +78,51 @@ def _pipeline_and_write(args: argparse.Namespace) -> Pipelined:
     return result
 
 
+def _cut_and_write(args: argparse.Namespace) -> tuple[Threaded, Iterator[text.Line]]:
+    from validator.scheduler.threads import Threaded, across_cores
+    from validator.scheduler.threads.report import report_lines
+
+    parser = _parser()
+    try:
+        for key in (*_SCHEDULING, "html"):
+            if getattr(args, key) != parser.get_default(key):
+                raise InputError(f"--{key.replace('_', '-')} does not go with --threads")
+        if args.threads is None:
+            raise InputError("--stages needs --threads")
+        stages = None if args.stages is None else Path(args.stages)
+        result = across_cores(
+            Path(args.original), args.threads, args.machine, stages=stages, timeout=args.timeout
+        )
+        if result and args.output is not None:
+            result.write(args.output)
+    except InputError as error:
+        result = Threaded(failed(error))
+    return result, report_lines(result)
+
+
 def _run(argv: Sequence[str] | None) -> int:
     args = _parser().parse_args(argv)
-    result, output = _pipeline_and_write(args), args.output
+    result: Pipelined | Threaded
+    if args.threads is None and args.stages is None:
+        result = _pipeline_and_write(args)
+        report, program = report_lines(result), result.text if result and args.output is None else ""
+    else:
+        result, report = _cut_and_write(args)
+        program = result.c
+    output = args.output
     if args.json:
-        where = {"program": result.text} if result and output is None else {}
+        where = {"program": program} if result and output is None else {}
         named = {"original": args.original, "pipelined": output if result else None}
         print(json.dumps(result.to_json() | named | where), flush=True)
     elif result.validation.error:
         raise result.validation.error
     else:
         closing = "nothing was written" if not result else output and f"wrote {output}"
-        lines = [*report_lines(result), *([[(closing, "")]] if closing else [])]
-        text.write(lines, sys.stderr if output is None else sys.stdout)
+        text.write(
+            [*report, *([[(closing, "")]] if closing else [])], sys.stderr if output is None else sys.stdout
+        )
         if result and output is None:
-            print(result.text, end="", flush=True)
+            print(program, end="", flush=True)
     return EXIT_STATUS[result.verdict]
 
 

@@ -13,7 +13,7 @@ from validator.core.emitter import Emitter, Settle, by_z3
 from validator.core.judge import Judge
 from validator.core.memory import Footprint
 from validator.core.obligations import Known, Obligation, Open, WellFormed, demand
-from validator.core.proofs import BlockProof, CutProof, NestProof, Proof, make_terms
+from validator.core.proofs import BlockProof, CutProof, NestProof, Proof, StagedProof, make_terms
 from validator.core.prover import Prover
 from validator.core.solver import Solver
 from validator.core.terms import Term
@@ -38,6 +38,10 @@ def check(
     pair: Pair, proof: Proof, solver: Solver, settle: Settle | None = None, plain: bool = False
 ) -> Judgement:
     """With `plain`, nothing is rewritten and z3 gets every obligation. `settle` takes z3's place in that."""
+    if isinstance(proof, StagedProof):
+        return _check_stages(pair, proof, solver)
+    if pair.is_staged:
+        return Judgement(WellFormed("the pipelined program is one thread"))
     width = pair.original.pointer_width
     prover = Prover(solver, width, proof.budget)
 
@@ -56,6 +60,15 @@ def check(
     except (LookupError, TypeError, ValueError):
         return Judgement(WellFormed("the proof speaks only of what is there"))
     return Judgement(None, frozenset(judge.used))
+
+
+def _check_stages(pair: Pair, proof: StagedProof, solver: Solver) -> Judgement:
+    from validator.core.stages.rule import check_stages
+
+    try:
+        return Judgement(None, frozenset(check_stages(pair, proof.with_arms, solver.clock)))
+    except Open as failure:
+        return Judgement(failure.obligation)
 
 
 def _check_blocks(pair: Pair, prover: Prover, judge: Judge) -> Judgement:

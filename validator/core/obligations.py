@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 
 from validator.core.memory import Footprint
 from validator.core.terms import Term
-from validator.ir.program import Call, Instruction
+from validator.ir.program import Statement
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Obligation:
     """A subclass says which kind. `instruction` is the pipelined program's."""
 
     name: str = ""
-    instruction: Instruction | Call | None = None
+    instruction: Statement | None = None
     claim: ClassVar[str] = "{}"
     """In words, with a place for `name`."""
 
@@ -93,6 +93,34 @@ class EveryStore(InAnotherOrder):
 
 class KeptOrder(InAnotherOrder):
     claim = "the original's lines {} keep their order"
+
+
+class SameSurroundings(Obligation):
+    claim = "the code around the stages is the original's, and they stand in the place of a loop"
+
+
+class OriginalWork(Obligation):
+    claim = "the original's trip has the same access, call, division or inner loop, under the same conditions"
+
+
+class SameExit(Obligation):
+    claim = "the first stage jumps out just when the original leaves its loop"
+
+
+class UpToDate(Obligation):
+    claim = "the stage's own `{}` is the original's as each trip begins"
+
+
+class NoState(Obligation):
+    claim = "a parallel stage does not need the `{}` of an earlier trip"
+
+
+class NoRace(Obligation):
+    claim = "line {} of a later trip does not touch the same bytes"
+
+
+class WithinLimit(Obligation):
+    claim = "the loop is within {}"
 
 
 class Known(NamedTuple):

@@ -123,7 +123,14 @@ class NestProof(NamedTuple):
     links: tuple[LinkForm, ...]
 
 
-Proof = BlockProof | CutProof | NestProof
+class StagedProof(NamedTuple):
+    """That the programs differ only in loops that have been cut into `stages` blocks."""
+
+    budget: Budget
+    with_arms: bool
+
+
+Proof = BlockProof | CutProof | NestProof | StagedProof
 
 
 def make_terms(nodes: Sequence[Node], terms: Terms, pointer_width: int) -> list[Term]:

@@ -97,6 +97,8 @@ class Certificate:
             raise self._failure(f"`{problem.function}` has tiles, which no certificate can hold")
         if problem.instances:
             raise self._failure(f"`{problem.function}` has scalable vectors, which no certificate can hold")
+        if problem.pair.is_staged:
+            raise self._failure("the program has stages, which no certificate can hold")
         programs = {"original": show(problem.original), "pipelined": show(problem.pipelined)}
         # The scripts are made from the stored text, just as a recheck makes them.
         stored = stored_problem(programs)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from validator.core.check import check
 from validator.core.clock import OutOfTime
-from validator.core.obligations import SameMemory
+from validator.core.obligations import NoRace, NoState, SameMemory
+from validator.core.proofs import StagedProof
 from validator.core.solver import Solver
 from validator.decide.outcome import Obstacle, Outcome
 from validator.frontends.problem import Depth, Problem
@@ -61,6 +62,9 @@ class Decision:
         budget = self._budgets.pop(0)
         if budget is QUICK and (obstacle := self._check_premises()):
             return self._outcome(obstacle)
+        if self._pair.is_staged:
+            self._judge_stages()
+            return self._outcome(self._obstacle_to_proof())
         if budget is QUICK and self._refutes_by_aiming():
             return self._outcome(None)
         settled = self._spend(budget)
@@ -79,6 +83,19 @@ class Decision:
     def stopped(self, stop: OutOfTime) -> Outcome:
         # More time cannot help once every strategy has failed without z3 giving up.
         return self._outcome(Obstacle(stop.cause, "" if self._exhausted else stop.advice))
+
+    def _judge_stages(self) -> None:
+        """There is one rule, and it has no use for a larger budget."""
+        from validator.refute.races import staged_witness
+
+        for proof in (StagedProof(QUICK, with_arms=False), StagedProof(QUICK, with_arms=True)):
+            failure, alias_facts, _ = check(self._pair, proof, self._solver)
+            if failure is None:
+                self._found = Outcome(self._problem, proof, alias_facts)
+                return
+            if not self._found.unsplit or isinstance(failure, (NoRace, NoState)):  # it got further
+                self._found = self._found._replace(unsplit=failure)
+        self._found = self._found._replace(witness=staged_witness(self._problem, self._solver))
 
     def _refutes_by_aiming(self) -> bool:
         problem = self._differing and not self._exact and self._runnable
@@ -112,6 +129,8 @@ class Decision:
             return Obstacle(self._problem.doubt, "make the two files agree in this")
         if self._solver_only and self._problem.refute:
             return Obstacle("z3 alone cannot follow tiles", "leave out --solver-only")
+        if self._solver_only and self._pair.is_staged:
+            return Obstacle("z3 alone cannot follow stages", "leave out --solver-only")
         if self._solver_only and self._problem.instances:
             return Obstacle("z3 alone cannot follow vectors of every length", "leave out --solver-only")
         if self._solver_only and check(self._pair, proof, self._solver, plain=True).open:

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from validator.ir.interpreter import Turn
 
 BlameKind = Literal[
     "iteration",
@@ -45,6 +48,8 @@ class Counterexample:
     """The length of scalable vectors in the runs, if the programs have any."""
     returns: Mapping[tuple[str, int], int] = field(default_factory=dict)
     """What every call of a name returns, by the position of the result, where the difference needs that."""
+    schedule: tuple[Turn, ...] = ()
+    """If the program has stages, the turns that they took."""
 
     def to_json(self) -> dict[str, Any]:
         data: dict[str, Any] = {
@@ -55,6 +60,8 @@ class Counterexample:
         }
         if self.vector_bits:
             data["vector_bits"] = self.vector_bits
+        if self.schedule:
+            data["schedule"] = [turn._asdict() for turn in self.schedule]
         if self.calls:
             data["calls"] = [
                 {"call": number, "memory": {hex(address): f"{byte:02x}" for address, byte in stored.items()}}

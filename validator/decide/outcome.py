@@ -51,6 +51,8 @@ class Outcome(NamedTuple):
     """What `proof` is of, if it needed the exact meaning of some opaque operations."""
     refutation: Refutation | None = None
     """In place of a witness, where the front end runs the programs."""
+    unsplit: Obligation | None = None
+    """What kept the rule for stages from holding."""
 
     @property
     def verdict(self) -> Verdict:

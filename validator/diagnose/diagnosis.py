@@ -10,6 +10,7 @@ from validator.decide.result import Result
 from validator.diagnose.blame import find_blame
 from validator.diagnose.precondition import Reread, Search
 from validator.diagnose.refutations import remedy
+from validator.diagnose.splits import blame_split
 from validator.limits import DIAGNOSIS_SHARE, PRECONDITION_SECONDS, PRECONDITION_VERDICTS
 from validator.refute.inputs import Inputs
 
@@ -23,7 +24,11 @@ def diagnose(
         if outcome.problem.refute:
             found = remedy(outcome, form, reread, Clock(DIAGNOSIS_SHARE * left))
             return replace(result, precondition=found[0] if found else None)
-        if outcome.witness:
+        if outcome.witness and outcome.unsplit:
+            result = replace(
+                result, blame=blame_split(outcome.problem.pair, outcome.witness, outcome.unsplit)
+            )
+        elif outcome.witness:
             result = replace(result, blame=find_blame(Inputs(outcome.problem.pair), outcome.witness, left))
             if outcome.witness.lie:  # no declaration makes a memory operand true
                 return result

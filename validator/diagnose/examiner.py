@@ -156,7 +156,7 @@ def _may_lack_declarations(outcome: Outcome) -> bool:
     hinted = outcome.problem.original.source.name.lower().endswith(".s") or (
         gap and (gap.reordered or gap.on_inputs)
     )
-    return bool(hinted or outcome.disorder) and not outcome.proof
+    return bool(hinted or outcome.disorder or outcome.unsplit) and not outcome.proof
 
 
 def _with_own_text(given: Program | Source) -> Program | Source:

@@ -13,10 +13,12 @@ from validator.core.obligations import (
     EveryStore,
     KeptOrder,
     NoFault,
+    NoRace,
     Obligation,
     SafeLoad,
     SafeStore,
     SameRegister,
+    SameSurroundings,
     SameValue,
     WellFormed,
 )
@@ -54,6 +56,7 @@ _NEST_CONDITIONS = {
     "no store is left out": (EveryStore,),
     "dependences keep their order": (KeptOrder,),
 }
+_STAGE_CONDITIONS = ("all else is the original's", "a trip does the same work", "no two trips race")
 
 
 def not_shown(obligation: Obligation) -> str:
@@ -64,6 +67,8 @@ def not_shown(obligation: Obligation) -> str:
 
 def loop_proofs(outcome: Outcome, explain: bool) -> tuple[LoopProof, ...]:
     pair, gap = outcome.followed or outcome.problem.pair, outcome.gap
+    if pair.is_staged:
+        return (_of_stages(pair, outcome.unsplit),)
     if outcome.blocks:
         proofs = [(_of_block(block), block.loop) for block in outcome.blocks]
         return tuple(
@@ -114,6 +119,18 @@ def _of_nests(pair: Pair, failure: Obligation | None) -> LoopProof:
             rows.append(Condition(f"N{number}", statement, "holds" if reached else "not reached"))
     shape = pair.shapes[1]
     return LoopProof(min(map(shape.line, shape.loops), default=1), None, None, tuple(rows))
+
+
+def _of_stages(pair: Pair, failure: Obligation | None) -> LoopProof:
+    rows = [Condition(f"S{n}", each, "holds") for n, each in enumerate(_STAGE_CONDITIONS, 1)]
+    if failure:
+        at = 0 if isinstance(failure, SameSurroundings) else 2 if isinstance(failure, NoRace) else 1
+        rows = [
+            replace(row, status="not reached") if n != 1 or at != 2 else row for n, row in enumerate(rows)
+        ]
+        rows[at] = replace(rows[at], status="open", detail=not_shown(failure))
+    cfg = pair.pipelined_cfg
+    return LoopProof(min(cfg.blocks[entry].line for entry in cfg.staged), None, None, tuple(rows))
 
 
 def _of_cuts(line: int, loops: LoopPair | None, gap: Gap | None, whole: bool) -> LoopProof:

@@ -55,6 +55,8 @@ def picture_of(outcome: Outcome, clock: Clock) -> Picture:
     """It takes a share of the time that is left, and has no timeline if there is none."""
     problem = outcome.problem
     programs = problem.original, problem.pipelined
+    if problem.pair.is_staged:
+        return Picture(programs, None, "stages run in no one order")
     try:
         return Picture(programs, _timeline(Inputs(problem.pair), outcome.witness, clock))
     except OutOfTime:

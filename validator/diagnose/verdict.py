@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from validator.core.obligations import Counted, KeptOrder, SameRegister
+from validator.core.obligations import Counted, KeptOrder, NoRace, SameRegister
 from validator.decide.outcome import Outcome
 from validator.decide.result import Result
 from validator.diagnose.loops import loop_proofs, not_shown
@@ -44,6 +44,7 @@ def result_of(outcome: Outcome, explain: bool = False) -> Result:
     if outcome.verdict == "valid":
         reason = "proved for every trip count" if loops else "the two programs are the same"
         reason += " and vector length" * bool(loops and outcome.problem.instances)
+        reason += ", queue depth, thread count and interleaving" * outcome.problem.pair.is_staged
         reason += f"; {outcome.problem.scope}" * bool(outcome.problem.scope)
         assumed = tuple(dict.fromkeys(line for part in parts for line in part.assumed))
         return Result("valid", reason=reason, loops=loops, assumed=assumed, function=function)
@@ -65,6 +66,8 @@ def _causes(outcome: Outcome) -> str:
     causes = [obstacle.cause] if obstacle else []
     if gap:
         causes += _where_it_stopped(outcome, gap)
+    elif outcome.unsplit:
+        causes.append(not_shown(outcome.unsplit))
     elif not (obstacle or outcome.disorder):
         causes.append("the core accepted none of the proofs that were guessed")
     if outcome.disorder and not outcome.proof:
@@ -94,6 +97,14 @@ def _advice(outcome: Outcome) -> str:
         return outcome.obstacle.advice
     if gap and isinstance(gap.obligation, SameRegister) and gap.obligation.name in outcome.problem.advice:
         return outcome.problem.advice[gap.obligation.name]
+    if isinstance(outcome.unsplit, (NoRace, KeptOrder)):
+        return (
+            "declare any `noalias` that the split relied on, or put the two accesses in one sequential stage"
+        )
+    if outcome.unsplit:
+        return (
+            "keep the original's code around the block, and its operations and inner loops within the stages"
+        )
     if isinstance(outcome.disorder, (Counted, KeptOrder)):
         return "declare any `noalias`, and any `assume` that bounds the sizes and keeps rows apart"
     if outcome.solver_gave_up:

@@ -183,4 +183,5 @@ def describe(pair: Pair, witness: Witness) -> Counterexample:
         tuple(shown.items()),
         start.calls,
         returns=start.returns,
+        schedule=tuple(trial.pipelined.turns),
     )

@@ -20,6 +20,9 @@ from validator.ir.program import (
     Pipeline,
     Program,
     Real,
+    Send,
+    Stage,
+    Stages,
     Statement,
     Store,
 )
@@ -46,7 +49,10 @@ __all__ = [
     "Pipeline",
     "Program",
     "Real",
+    "Send",
     "Source",
+    "Stage",
+    "Stages",
     "Statement",
     "Store",
 ]

@@ -26,6 +26,8 @@ from validator.ir.program import (
     Pipeline,
     Program,
     Real,
+    Send,
+    Stages,
     Statement,
     expression_registers,
     reads,
@@ -82,6 +84,20 @@ class OpenBlock:
         )
 
 
+class StageBlocks(NamedTuple):
+    """A stage's trip starts at the first of its `blocks`, and is over when it leaves them."""
+
+    blocks: range
+    end: int
+    """Where it leaves them to, unless it jumps out of the `stages` block."""
+    sent: str
+    """A bit that says whether the trip has a message."""
+    message: tuple[tuple[str, str], ...]
+    """Each register of the queue, with the temporary that `send` copies it to."""
+    parallel: bool
+    keeps: tuple[str, ...]
+
+
 class Cfg(NamedTuple):
     """Starts at block 0 and ends at the last block, which is empty and has no successors."""
 
@@ -91,6 +107,8 @@ class Cfg(NamedTuple):
     pointer_width: int = 64
     loop_bodies: tuple[int, ...] = ()
     """The first block in the body of each `loop` statement, in the order of the text."""
+    staged: Mapping[int, tuple[StageBlocks, ...]] = MappingProxyType({})
+    """The stages that start at a block. Edges and registers alone do not give the meaning of those."""
 
     @property
     def exit(self) -> int:
@@ -124,6 +142,8 @@ class _Lowering:
         self.labels: dict[object, int] = {}
         self.jumps: list[tuple[OpenBlock, object]] = []
         self.line = 0
+        self.staged: dict[int, tuple[StageBlocks, ...]] = {}
+        self.sending: list[tuple[str, Operand]] = []
 
     def start(self, label: object = None, name: str = "") -> None:
         """Fall into a new block."""
@@ -157,6 +177,11 @@ class _Lowering:
                 self.loop(statement.index, statement.bound, statement.body, "loop")
             elif isinstance(statement, Pipeline):
                 self.pipeline(statement)
+            elif isinstance(statement, Stages):
+                self.stages(statement)
+            elif isinstance(statement, Send):
+                for dest, value in self.sending:
+                    self.blocks[-1].code.append(Op(dest, "copy", (value,), line=self.line))
             elif isinstance(statement, Call):
                 self.blocks[-1].call = statement
                 self.start()
@@ -184,6 +209,23 @@ class _Lowering:
         self.loop(index, limit, block.steady, "steady")
         self.body(block.epilog)
         self.start(done)
+
+    def stages(self, block: Stages) -> None:
+        """The entry and each stage's first block hold an instruction, so that no edge skips them."""
+        self.start(name="stages")
+        self.emit("copy", 1, 0)
+        entry, top, stages = len(self.blocks) - 1, object(), list[StageBlocks]()
+        for stage in block.stages:
+            self.line = block.line
+            self.start(None if stages else top)
+            first, sent = len(self.blocks) - 1, self.emit("copy", 1, 0)
+            message = tuple((name, self.emit("copy", self.widths[name], 0)) for name in stage.queue)
+            self.sending = [(sent, 1), *[(slot, name) for name, slot in message]]
+            self.body(stage.body)
+            blocks = range(first, len(self.blocks))
+            stages.append(StageBlocks(blocks, blocks.stop, sent, message, stage.parallel, stage.keeps))
+        self.jump(top)
+        self.staged[entry] = (*stages[:-1], stages[-1]._replace(end=self.labels[top]))
 
     def value(self, expression: Expr, reached: str | None, width: int | None = None) -> str:
         """Compute part of a condition. Where the bit `reached` is 0, C skips it, so it must not fault."""
@@ -238,7 +280,8 @@ def lower(program: Program, widths: Mapping[str, int]) -> Cfg:
         target = lowering.labels[label]
         block.successors = (target,) if block.condition is None else (target, *block.successors)
     _skip_empty_blocks(lowering.blocks)
-    return close(lowering.blocks, lowering.widths, program.pointer_width, lowering.loop_bodies)
+    cfg = close(lowering.blocks, lowering.widths, program.pointer_width, lowering.loop_bodies)
+    return cfg._replace(staged=MappingProxyType(lowering.staged))
 
 
 def _skip_empty_blocks(blocks: list[OpenBlock]) -> None:

@@ -18,6 +18,30 @@ OpaqueKey = tuple[str, int, int, tuple[int, ...]]
 """An opaque operation's name, which of its results is meant, that result's width, and the operands."""
 
 
+class Schedule(NamedTuple):
+    """How the stages of a program take turns."""
+
+    order: Literal["oldest", "newest", "lockstep", "random"] = "oldest"
+    depth: int = 1
+    """How many trips may be under way."""
+    copies: int = 1
+    """Of each parallel stage."""
+    seed: int = 0
+
+
+class Turn(NamedTuple):
+    """A copy of a stage makes so many accesses and calls, and stops after a line or (0) ends its trip.
+
+    Stages, copies and trips count from 0.
+    """
+
+    stage: int
+    copy: int
+    trip: int
+    accesses: int
+    line: int
+
+
 class Input(NamedTuple):
     """An initial state. Registers and bytes that it does not list are zero."""
 
@@ -32,6 +56,7 @@ class Input(NamedTuple):
     """The true value of an opaque operation, where that is known. It comes before `opaque`."""
     returns: Mapping[tuple[str, int], int] = {}
     """A result of every call of one name, by its position. The others are a fixed hash of the operands."""
+    schedule: Schedule = Schedule()
 
 
 class MemoryEvent(NamedTuple):
@@ -78,6 +103,9 @@ class Run:
     steps: list[Step] = field(default_factory=list)
     """Kept only if asked for."""
     executed: int = 0
+    turns: list[Turn] = field(default_factory=list)
+    endless: int = 0
+    """The line of a `stages` block whose first stage is sure never to jump out."""
 
 
 def scramble(seed: int, width: int, values: tuple[int, ...]) -> int:
@@ -103,7 +131,8 @@ def run(
     With `fill(load, address)`, memory that `start` does not list is invented as it is read.
     `clock` is called now and then, and may raise.
     """
-    machine = _Machine(cfg, start, within, fill, trace)
+    assert not cfg.staged, "`run_interleaved` runs stages"
+    machine = Machine(cfg, start, within, fill, trace)
     state, number = machine.state, 0
     while number != cfg.exit:
         block = cfg.blocks[number]
@@ -162,7 +191,7 @@ def _decode(instruction: Instruction, widths: Mapping[str, int]) -> tuple[Any, .
     return instruction, instruction.dest, operation.value, width, mask, args
 
 
-class _Machine:
+class Machine:
     def __init__(
         self, cfg: Cfg, start: Input, within: Run | None, fill: Callable[[Load, int], int] | None, trace: bool
     ) -> None:

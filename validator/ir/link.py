@@ -30,6 +30,8 @@ class Pair:
     """If this pair is if-converted, the one that it was made from."""
     more_cells: tuple[str, ...] = ()
     """Cells that no declaration names, but that a search sets like registers."""
+    is_staged: bool = False
+    """Whether the pipelined program has a `stages` block."""
 
     @cached_property
     def original_cfg(self) -> Cfg:
@@ -95,11 +97,15 @@ def link(original: Program, pipelined: Program) -> Pair:
         raise original.source.error(f"pointers have 16, 32 or 64 bits, not {original.pointer_width}")
     widths = Widths()
     widths.add_program(original)
+    for source, line in widths.staged:
+        raise source.error("only the pipelined program can have stages", line)
     declared = original.declarations
     observed = tuple(filterfalse(cell_named, widths.registers())) if declared.out is None else declared.out
     unsized = widths.named.keys() - widths.known.keys()
     widths.add_program(pipelined)
-    pair = Pair(original, pipelined, MappingProxyType(widths.solve()), observed)
+    pair = Pair(
+        original, pipelined, MappingProxyType(widths.solve()), observed, is_staged=bool(widths.staged)
+    )
     if narrow := [name for name in unsized if pair.widths[name] < 64]:
         _check_not_narrowed(pair, narrow, widths)
     _check_out(pair, [name for name in declared.out or () if name in unsized])

@@ -212,8 +212,34 @@ class Pipeline(_Node):
     line: int = field(default=0, compare=False)
 
 
+@dataclass(slots=True, repr=False)
+class Send(_Node):
+    """Fills this trip's message with what the registers of the stage's `queue` hold now."""
+
+    line: int = field(default=0, compare=False)
+
+
+class Stage(NamedTuple):
+    """One trip's work, on registers of its own."""
+
+    body: Sequence[Statement]
+    queue: tuple[str, ...] = ()
+    """The registers that a message sets in the next stage."""
+    parallel: bool = False
+    keeps: tuple[str, ...] = ()
+    """The registers that have this stage's last value after the block. The others have the first stage's."""
+
+
+@dataclass(slots=True, repr=False)
+class Stages(_Node):
+    """The first stage repeats until it jumps out. Each other runs once for each message that it is sent."""
+
+    stages: Sequence[Stage]
+    line: int = field(default=0, compare=False)
+
+
 Instruction: TypeAlias = Op | Opaque | Load | Store
-Statement: TypeAlias = Instruction | Call | Label | Goto | Branch | Loop | Pipeline
+Statement: TypeAlias = Instruction | Call | Label | Goto | Branch | Loop | Pipeline | Stages | Send
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -267,6 +293,9 @@ def walk(body: Sequence[Statement]) -> Iterator[Statement]:
             yield from walk(statement.body)
         elif type(statement) is Pipeline:
             yield from walk((*statement.prolog, *statement.steady, *statement.epilog))
+        elif type(statement) is Stages:
+            for stage in statement.stages:
+                yield from walk(stage.body)
 
 
 def expression_registers(expression: Expr) -> list[str]:

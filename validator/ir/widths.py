@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from validator.ir import floats
@@ -25,12 +26,14 @@ from validator.ir.program import (
     Pipeline,
     Program,
     Real,
+    Send,
+    Stages,
     Statement,
     Store,
     expression_registers,
 )
 from validator.ir.source import InputError, Source, suggestion
-from validator.limits import MAX_NESTING, MAX_STAGES, MAX_UNROLLED, MAX_WIDTH
+from validator.limits import MAX_NESTING, MAX_STAGES, MAX_THREAD_STAGES, MAX_UNROLLED, MAX_WIDTH
 
 _Place = tuple[Source, int]
 
@@ -84,6 +87,10 @@ class Widths:
         self._jumps: list[Goto | Branch] = []
         self._within: dict[int | str, int] = {}
         """For a label, or a jump's number: the innermost `pipeline` block whose bound M it needs or has."""
+        self.staged: list[_Place] = []
+        self._stage_of: dict[int | str, tuple[int, int]] = {}
+        """For a label, or a jump's number: which `stages` block it stands in, and which stage of that."""
+        self._may_send: bool | None = None  # None outside a stage
 
     def registers(self) -> list[str]:
         return list({**self.known, **self.named})
@@ -91,7 +98,7 @@ class Widths:
     def add_program(self, program: Program) -> None:
         source, declared = program.source, program.declarations
         self._pointer_width, self._labels, self._jumps = program.pointer_width, {}, []
-        self._within = {}
+        self._within, self._stage_of = {}, {}
         for name, width in program.widths.items():
             place = declared.places.get(("reg", name), (source, 0))
             self._check_width(width, place)
@@ -111,6 +118,10 @@ class Widths:
                 raise source.error(cause, jump.line, jump.label)
             if jump.label in self._within and self._within[jump.label] != self._within.get(number):
                 cause = "this jumps into a `pipeline` block, past where its bound is computed"
+                raise source.error(cause, jump.line, jump.label)
+            here, there = self._stage_of.get(number), self._stage_of.get(jump.label)
+            if here != there and (there or (here and here[1])):
+                cause = "this jumps into a stage" if there else "only the first stage can jump out"
                 raise source.error(cause, jump.line, jump.label)
 
     def _cell(self, name: str, place: _Place) -> None:
@@ -146,6 +157,11 @@ class Widths:
                 self._condition((statement.condition,), place)
             elif type(statement) is Loop or type(statement) is Pipeline:
                 self._block(statement, place, depth)
+            elif type(statement) is Stages:
+                self._stages(statement, place, depth)
+            elif type(statement) is Send:
+                if not self._may_send:
+                    raise _error(place, "`send` belongs in a stage that has a `queue` after it")
             else:
                 raise _error(place, f"{statement!r} is not a statement")
 
@@ -166,6 +182,31 @@ class Widths:
         for inside in (*list(self._labels)[labels:], *range(jumps, len(self._jumps))):
             self._within.setdefault(inside, number)
         self._body(block.epilog, place[0], depth + 1)
+
+    def _stages(self, block: Stages, place: _Place, depth: int) -> None:
+        if self._may_send is not None:
+            raise _error(place, "a stage cannot hold a `stages` block")
+        if not 2 <= len(block.stages) <= MAX_THREAD_STAGES:
+            raise _error(place, f"a `stages` block has from 2 to {MAX_THREAD_STAGES} stages")
+        if block.stages[0].parallel:
+            raise _error(
+                place, "the first stage cannot be parallel; put a stage that counts the trips before it"
+            )
+        kept = Counter(name for stage in block.stages for name in set(stage.keeps))
+        if twice := [name for name, count in kept.items() if count > 1]:
+            raise _error(place, f"two stages keep `{min(twice)}`")
+        self.staged.append(place)
+        for number, stage in enumerate(block.stages):
+            self._may_send, labels, jumps = (
+                number + 1 < len(block.stages),
+                len(self._labels),
+                len(self._jumps),
+            )
+            self.named.update(dict.fromkeys((*stage.queue, *stage.keeps)))
+            self._body(stage.body, place[0], depth + 1)
+            for inside in (*list(self._labels)[labels:], *range(jumps, len(self._jumps))):
+                self._stage_of[inside] = len(self.staged), number
+        self._may_send = None
 
     def _operation(self, op: Op, place: _Place) -> None:
         operation = OPERATIONS.get(op.opcode)

@@ -13,7 +13,7 @@ from validator.core.obligations import KeptOrder
 from validator.core.prover import Prover
 from validator.core.solver import Solver
 from validator.frontends.problem import Problem
-from validator.ir.interpreter import Input, OpaqueKey, Run, assumptions_hold, byte_addresses
+from validator.ir.interpreter import Input, OpaqueKey, Run, Schedule, assumptions_hold, byte_addresses
 from validator.ir.program import Load
 from validator.limits import DOUBTED_FUEL, EXTREMES_TRIED, NEST_SIZE, OVERLAPS_TRIED, RUN_FUEL, UNENDED_FUEL
 from validator.prove.attempts import Disorder, Failure
@@ -50,10 +50,10 @@ class _Zeros(dict[OpaqueKey, int]):
 
 
 class Hunter:
-    def __init__(self, problem: Problem, prover: Prover) -> None:
+    def __init__(self, problem: Problem, prover: Prover, schedule: Schedule | None = None) -> None:
         pair, self._lifted, self._unconfirmed = problem.pair, problem.lifted, problem.unconfirmed
         self._pair, self._prover, self._replay = pair, prover, problem.replay
-        self._scalable = bool(problem.vector_bits)
+        self._scalable, self._schedule = bool(problem.vector_bits), schedule
         self._clock = prover.solver.clock
         self._solver = (ImpatientSolver if problem.lifted else Solver)(self._clock, private=True)
         self.inputs = Inputs(pair)
@@ -281,9 +281,11 @@ class Hunter:
         self._clock.left()
         if self.cannot_run:
             return None
+        start = start._replace(schedule=self._schedule) if self._schedule else start
         trial = try_input(self._pair, start, fuel, fill, self._clock.left, self._count_fuel)
         if trial and not trial.difference and not trial.pipelined.ended:
-            line = endless_line(self._prover, self._pair.pipelined_cfg, trial.pipelined)
+            cfg = self._pair.pipelined_cfg
+            line = None if cfg.staged else endless_line(self._prover, cfg, trial.pipelined)
             if line is not None:
                 return trial._replace(difference=Difference("endless", line=line))
             steering = ", ".join(f"{name} = {start.registers[name]}" for name in self.inputs.steering[:6])

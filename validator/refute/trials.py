@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from validator.ir import floats
 from validator.ir.analysis.provenance import cancelled, passed_on, region
+from validator.ir.interleaving import run_interleaved
 from validator.ir.interpreter import Input, Run, assumptions_hold, byte_addresses, cell_bytes, run, with_cells
 from validator.ir.link import Pair
 from validator.ir.program import Alias, Load, Op, Store, reads, writes
@@ -85,14 +86,15 @@ def try_input(
     growth = size // sum(len(block.code) + 1 for block in pair.original_cfg.blocks)
     fuel = (4 + growth) * original.executed + 4 * size + 1000
     start = start._replace(memory=original.initial)
-    pipelined = run(pair.pipelined_cfg, start, fuel, within=original, clock=clock)
+    runner = run_interleaved if pair.is_staged else run
+    pipelined = runner(pair.pipelined_cfg, start, fuel, within=original, clock=clock)
     # What the original overwrites unread is zero so far, which hides a lost or late store of a zero.
     exposed = (original.written - pipelined.written | pipelined.initial.keys()) - original.initial.keys()
     for contents in (_plain_contents, _opposite_contents) if exposed else ():
         if not pipelined.ended or first_difference(pair, original, pipelined):
             break
         original.initial.update({byte: value for byte, value in contents(original) if byte in exposed})
-        pipelined = run(pair.pipelined_cfg, start, fuel, within=original, clock=clock)
+        pipelined = runner(pair.pipelined_cfg, start, fuel, within=original, clock=clock)
     return Trial(start, original, pipelined, first_difference(pair, original, pipelined))
 
 
@@ -127,6 +129,8 @@ def differences(pair: Pair, original: Run, pipelined: Run) -> Iterator[Differenc
     if pipelined.fault:
         instruction, kind, address = pipelined.fault
         yield Difference(kind, address=address, width=instruction.width, line=instruction.line)
+    if pipelined.endless:
+        yield Difference("endless", line=pipelined.endless)
     if not pipelined.ended:
         return
     if len(original.calls) != len(pipelined.calls):

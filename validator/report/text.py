@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING, TextIO
 
 from validator.decide.result import LoopProof, Result
@@ -11,12 +12,13 @@ from validator.ir import InputError
 
 if TYPE_CHECKING:
     from validator.decide.findings import Blame, Counterexample, Place, Precondition
+    from validator.ir.interpreter import Turn
 
 Line = list[tuple[str, str]]
 """Pieces of text, each with a style. No text is ever read as markup."""
 STYLES = {"valid": "bold green", "invalid": "bold red", "error": "bold red", "unknown": "bold yellow"}
 _STATUS_STYLES = {"holds": "green", "open": "red"}
-_INPUT_LINES, _WIDTH = 4, 100
+_INPUT_LINES, _SCHEDULE_LINES, _WIDTH = 4, 12, 100
 
 
 def write(lines: Iterable[Line], file: TextIO) -> None:
@@ -152,6 +154,7 @@ def _counterexample_lines(counterexample: Counterexample, arch: str) -> Iterator
     rest = "more in --json" if len(rows) > _INPUT_LINES else "all else is 0"
     for number, row in enumerate([*filter(None, rows[:_INPUT_LINES]), rest]):
         yield _field("" if number else "input", row)
+    yield from _schedule_lines(counterexample.schedule)
     if counterexample.replayed:
         what = "the machine code differs" if arch else "with true values for opaque operations, they differ"
         yield _field("replay", f"{what} on this input too")
@@ -159,6 +162,22 @@ def _counterexample_lines(counterexample: Counterexample, arch: str) -> Iterator
         names = list(dict.fromkeys(name for name, *_ in counterexample.opaque))
         listed = ", ".join([*names[:4], "…"] if len(names) > 4 else names)
         yield _field("opaque", f"this rests on values made up for {listed}; --json lists them")
+
+
+def _schedule_lines(turns: Sequence[Turn]) -> Iterator[Line]:
+    copied = {turn.stage for turn in turns if turn.copy}
+    order = [(turn.trip, turn.stage) for turn in turns]
+    if turns and not copied and order == sorted(order):
+        yield _field("schedule", "each trip goes through all the stages before the next begins")
+        return
+    rows = []
+    for (stage, copy, line), group in groupby(turns, key=lambda turn: (turn.stage, turn.copy, turn.line)):
+        trips = list(dict.fromkeys(str(turn.trip) for turn in group))
+        who = f"stage {stage + 1}" + (f", copy {copy + 1}," if stage in copied else "")
+        which = f"trip {trips[0]}" if len(trips) == 1 else f"trips {', '.join(trips)}"
+        rows.append(f"{who} runs {which} as far as line {line}" if line else f"{who} finishes {which}")
+    rows[_SCHEDULE_LINES:] = ["more in --json"] * (len(rows) > _SCHEDULE_LINES)
+    yield from (_field("" if number else "schedule", row) for number, row in enumerate(rows))
 
 
 def brief_lines(result: Result) -> Iterator[Line]:

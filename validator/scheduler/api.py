@@ -106,7 +106,7 @@ def pipeline(
     try:
         options = Options(method, unroll, search_seconds, kernel_only, nest, retiming)
         target = machine if isinstance(machine, Machine) else load_machine(machine)
-        rewriter = Rewriter(_read(original), target, options)
+        rewriter = Rewriter(read_rtl(original), target, options)
         candidate, validation, nests = _schedule(rewriter, timeout)
     except InputError as error:
         return Pipelined.refusal(error)
@@ -132,7 +132,7 @@ def _schedule(rewriter: Rewriter, timeout: float) -> tuple[Program, Result, list
     return schedule_nests(rewriter, check)
 
 
-def _read(original: Given) -> Program:
+def read_rtl(original: Given) -> Program:
     given = load(original, "<original>")
     if format_of(given) != "rtl":
         raise InputError("only RTL can be pipelined", getattr(given, "name", ""))

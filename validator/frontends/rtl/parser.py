@@ -29,7 +29,10 @@ from validator.ir import (
     Pipeline,
     Program,
     Real,
+    Send,
     Source,
+    Stage,
+    Stages,
     Statement,
     Store,
 )
@@ -204,6 +207,23 @@ class _ToIR:
         return Pipeline(
             index.value, bound, _integer(mu), _integer(delta), prolog, steady, epilog, keyword.line
         )
+
+    def stages(self, items: list[Any]) -> Stages:
+        stages, queues = items[1::2], [*items[2::2], ()]
+        joined = [stage._replace(queue=queue) for stage, queue in zip(stages, queues, strict=True)]
+        return Stages(joined, items[0].line)
+
+    def stage(self, items: list[Any]) -> Stage:
+        keeps = next((item for item in items if type(item) is tuple), ())
+        return Stage(_statements(items[-1]), (), isinstance(items[0], Token), keeps)
+
+    def queue(self, items: list[Token]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(map(str, items)))
+
+    keeps = queue
+
+    def send(self, items: list[Token]) -> Send:
+        return Send(_line(items[0]))
 
     def out(self, items: list[Token]) -> _Declaration:
         return _Declaration(items[0], tuple(map(str, items[1:])))

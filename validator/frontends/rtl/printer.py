@@ -21,6 +21,8 @@ from validator.ir import (
     Pipeline,
     Program,
     Real,
+    Send,
+    Stages,
     Statement,
     Store,
 )
@@ -124,6 +126,10 @@ def show_statement(statement: Statement) -> str:
             return f"loop {_name(index)} < {_operand(bound)} {{"
         case Pipeline(index, bound, mu, delta):
             return f"pipeline {_name(index)} < {_operand(bound)} mu {mu} delta {delta} {{"
+        case Stages():
+            return "stages {"
+        case Send():
+            return "send"
 
 
 def _lines(body: Sequence[Statement], indent: str) -> Iterator[str]:
@@ -137,6 +143,14 @@ def _lines(body: Sequence[Statement], indent: str) -> Iterator[str]:
                 yield f"{indent}  {part} {{"
                 yield from _lines(getattr(statement, part), indent + "    ")
                 yield f"{indent}  }}"
+            yield indent + "}"
+        elif isinstance(statement, Stages):
+            for number, (code, queue, parallel, keeps) in enumerate(statement.stages, 1):
+                yield f"{indent}  {'parallel ' * parallel}stage {f'keeps {_list(keeps)} ' * bool(keeps)}{{"
+                yield from _lines(code, indent + "    ")
+                yield f"{indent}  }}"
+                if number < len(statement.stages):
+                    yield f"{indent}  queue {_list(queue)}".rstrip()
             yield indent + "}"
 
 

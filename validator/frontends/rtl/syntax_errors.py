@@ -8,7 +8,20 @@ from validator.frontends.lalr import Unexpected
 from validator.ir import InputError, Source
 from validator.ir.source import suggestion
 
-_KEYWORDS = ["store", "goto", "if", "loop", "pipeline", "out", "noalias", "assume", "reg", "call"]
+_KEYWORDS = [
+    "store",
+    "goto",
+    "if",
+    "loop",
+    "pipeline",
+    "stages",
+    "send",
+    "out",
+    "noalias",
+    "assume",
+    "reg",
+    "call",
+]
 _OPERATORS = ["OR_ELSE", "AND_ALSO", "OR", "XOR", "AND", "EQUALITY", "SHIFT", "ORDER", "DIVIDE"]
 _WORDS = {
     **dict.fromkeys(_OPERATORS, "an operator"),
@@ -18,7 +31,8 @@ _WORDS = {
     **{"COMMA": "`,`", "COLON": "`:`", "LESSTHAN": "`<`", "PLUS": "`+`", "MINUS": "`-`", "TIMES": "`*`"},
     **{"LPAR": "`(`", "RPAR": "`)`", "LSQB": "`[`", "RSQB": "`]`", "LBRACE": "`{`", "RBRACE": "`}`"},
     **{f"_{word.upper()}": f"`{word}`" for word in ("mu", "delta", "prolog", "steady", "epilog")},
-    "GOTO": "`goto`",
+    **{f"_{word.upper()}": f"`{word}`" for word in ("stage", "keeps", "queue")},
+    **{"GOTO": "`goto`", "PARALLEL": "`parallel`"},
 }
 _HINTS = [
     (r"(//|;|/\*)", "a comment starts with `#`, and a line holds one statement"),
@@ -27,6 +41,7 @@ _HINTS = [
     (r"^\s*\w+\s*=\s*\w+\s*[-+*/&|^]", "write arithmetic with an opcode, as in `d = add a, b`"),
     (r"^\s*\w+\s*=\s*[\w.]+\s*\[", "only `load` takes an address here"),
     (r"^\s*loop\b(?!\s*\w+\s*<[^=])", "write a loop as `loop i < n {`"),
+    (r"^\s*send\b", "`send` stands alone; the `queue` after the stage lists what it sends"),
 ]
 
 

@@ -49,6 +49,12 @@ def components(graph: Mapping[_Node, Iterable[_Node]]) -> list[set[_Node]]:
     return groups
 
 
+def ordered_components(graph: Mapping[int, Iterable[int]]) -> list[list[int]]:
+    """The same, with low nodes first wherever the edges leave a choice."""
+    before = reversed_graph(graph)
+    return [sorted(group) for group in components({n: sorted(before[n]) for n in sorted(graph)})][::-1]
+
+
 def fixed_point(
     graph: Mapping[_Node, Iterable[_Node]],
     starts: Mapping[_Node, _State],

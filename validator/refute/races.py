@@ -1,0 +1,40 @@
+"""Looks for an input and a schedule on which a program with stages differs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from validator.core.prover import Prover
+from validator.core.solver import Solver
+from validator.frontends.problem import Problem
+from validator.ir.interpreter import Schedule
+from validator.ir.program import walk
+from validator.limits import QUICK, THOROUGH
+from validator.prove.attempts import Task
+from validator.prove.explore import Explorer
+from validator.refute.counterexample import Hunter, Witness
+
+_DEEP = 64
+_SCHEDULES = (
+    Schedule(),
+    Schedule("oldest", 1, 2),
+    Schedule("newest", 2, 2),
+    Schedule("lockstep", 2, 2),
+    Schedule("newest", _DEEP, _DEEP),
+    *[Schedule("random", 4, 4, seed) for seed in range(3)],
+)
+"""The plainest first: one trip at a time, which has no race."""
+
+
+def staged_witness(problem: Problem, solver: Solver) -> Witness | None:
+    pair = problem.pair
+    prover = Prover(solver, pair.original.pointer_width, THOROUGH)
+    hunters = [Hunter(problem, prover, schedule) for schedule in _SCHEDULES]
+    lines = frozenset(statement.line for statement in walk(pair.original.body))
+    ways: list[Callable[[Hunter], Witness | None]] = [
+        Hunter.glance,
+        Hunter.few_trips,
+        lambda hunter: hunter.along_paths(Explorer(Task(pair, solver, QUICK))),
+        lambda hunter: hunter.steered(lines),
+    ]
+    return next(filter(None, (way(hunter) for way in ways for hunter in hunters)), None)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from itertools import chain
 
 from validator.core.prover import Prover
 from validator.core.solver import Solver
@@ -21,7 +21,7 @@ _SCHEDULES = (
     Schedule("newest", 2, 2),
     Schedule("lockstep", 2, 2),
     Schedule("newest", _DEEP, _DEEP),
-    *[Schedule("random", 4, 4, seed) for seed in range(3)],
+    Schedule("random", 4, 4),
 )
 """The plainest first: one trip at a time, which has no race."""
 
@@ -31,10 +31,11 @@ def staged_witness(problem: Problem, solver: Solver) -> Witness | None:
     prover = Prover(solver, pair.original.pointer_width, THOROUGH)
     hunters = [Hunter(problem, prover, schedule) for schedule in _SCHEDULES]
     lines = frozenset(statement.line for statement in walk(pair.original.body))
-    ways: list[Callable[[Hunter], Witness | None]] = [
-        Hunter.glance,
-        Hunter.few_trips,
-        lambda hunter: hunter.along_paths(Explorer(Task(pair, solver, QUICK))),
-        lambda hunter: hunter.steered(lines),
-    ]
-    return next(filter(None, (way(hunter) for way in ways for hunter in hunters)), None)
+    wildest = hunters[-2:]
+    witnesses = chain(
+        (hunter.glance() for hunter in hunters),
+        (hunter.few_trips() for hunter in hunters),
+        (hunter.steered(lines) for hunter in wildest),
+        (hunter.along_paths(Explorer(Task(pair, solver, QUICK))) for hunter in wildest),
+    )
+    return next(filter(None, witnesses), None)

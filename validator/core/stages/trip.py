@@ -168,10 +168,11 @@ class Trip:
     def _compute(self, step: Op | Opaque, guard: int, point: Point) -> None:
         operands = {name: self._used(name, guard, step) for name in reads(step)}
         cases = [(guard, {name: self._symbols.merged(values) for name, values in operands.items()})]
-        if isinstance(step, Op) and OPERATIONS[step.opcode].shape == "compare" and len(operands) == 1:
-            ((name, values),) = operands.items()
-            if all(each.term.op == "const" for each in values):  # a flag that says which path was taken
-                cases = [(each.guard, {name: each.term}) for each in values]
+        flags = [name for name, values in operands.items() if len(values) > 1]
+        is_test = isinstance(step, Op) and OPERATIONS[step.opcode].shape == "compare"
+        if is_test and len(flags) == 1 and all(each.term.op == "const" for each in operands[flags[0]]):
+            # Its value says which path was taken.
+            cases = [(each.guard, cases[0][1] | {flags[0]: each.term}) for each in operands[flags[0]]]
         memory, footprint = self._unused
         for case, registers in cases:
             for fault, _ in self._evaluator.run([step], State(registers, memory), footprint, None).risks:

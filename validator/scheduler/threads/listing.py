@@ -12,6 +12,8 @@ from validator.ir.analysis.trips import steps_of
 from validator.ir.cfg import is_temporary
 from validator.ir.program import Stages, walk, writes
 
+_OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
+
 
 class Place(NamedTuple):
     code: Sequence[Statement]
@@ -21,6 +23,14 @@ class Place(NamedTuple):
     name: str = "skip"
     loop: tuple[Loop, frozenset[Hashable]] | None = None
     """The `loop` statement whose test this is, and the places in its body."""
+    may_invert: bool = False
+    """Outside a stage, and in an inner loop, the proof wants each test just as the original has it."""
+
+
+def _negated(condition: Expr) -> Expr:
+    if isinstance(condition, Cond) and condition.operator in _OPPOSITES:
+        return condition._replace(operator=_OPPOSITES[condition.operator])
+    return Cond("!", (condition,))
 
 
 class Names:
@@ -88,6 +98,9 @@ class Listing:
                     after += 1
                 body = self._lay_out(keys[at + 1 : after], place.successors[1], key)
                 code.append(Loop(place.loop[0].index, place.loop[0].bound, body))
+                onward = place.successors[:1]
+            elif place.condition is not None and place.may_invert and keys[after] == place.successors[0]:
+                code.append(Branch(_negated(place.condition), self._label(place.successors[1])))
                 onward = place.successors[:1]
             elif place.condition is not None:
                 code.append(Branch(place.condition, self._label(place.successors[0])))

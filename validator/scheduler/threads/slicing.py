@@ -52,10 +52,14 @@ class Slicer:
         return self._stage_of.get(node) == stage and self._nodes[node].kind in ("step", "loop", "exit")
 
     def _early_exits(self) -> dict[int, int]:
-        """The exits before which no later stage has work, and so needs no message. Each with its branch."""
+        """The exits that need no message, as no later stage has work before them. Each with its branch."""
         busy, early = set[int](), dict[int, int]()
         for number, node in enumerate(self._nodes):
-            if number in busy or any(self._works(number, n) for n in range(1, len(self._cut.parallel))):
+            works = any(self._works(number, stage) for stage in range(1, len(self._cut.parallel)))
+            # The proof knows a value from several writes again only on the very same paths.
+            stays = node.kind == "branch" and all(self._nodes[n].kind != "exit" for n in node.successors)
+            names = [name for _, name in set(self._needs.get(number, ()))]
+            if number in busy or works or (stays and len(set(names)) < len(names)):
                 busy.update(node.successors)
             else:
                 early |= {each: number for each in node.successors if self._nodes[each].kind == "exit"}
@@ -136,7 +140,9 @@ class Slicer:
                 )
                 condition = node.condition if len(set(ways)) > 1 else None
                 name = "next" if number == end else "skip"
-                places[key] = Place([*code, *self._copies(number, stage)], ways, condition, name)
+                places[key] = Place(
+                    [*code, *self._copies(number, stage)], ways, condition, name, may_invert=True
+                )
         return self._listing.statements(places, keys[nearest[0]])
 
     def _copies(self, number: int, stage: int) -> list[Statement]:

@@ -143,6 +143,7 @@ EXTERNAL_CYCLES, INNER_TRIPS = (
 )  # of a call or an opaque operation, and of a loop with no constant count
 MESSAGE_CYCLES, VALUE_CYCLES = 4, 1  # to send a message, and each value in it; the same again to receive it
 LEAST_SPEEDUP, QUEUE_SHARE = 1.25, 0.3  # a cut must expect the first, and spend at most the second on queues
+OVERLAP_CYCLES = 120  # of two recurrences, that one core runs at the same time
 CUTS_TRIED = 8
 
 # Blame, the precondition and the picture.

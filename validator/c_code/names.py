@@ -19,7 +19,7 @@ _OWN = (
     r"kernel|state|loop|batch|trips?|inbox|outbox|sent|sending|way_out|end_of_trip|more|\w+_t|wrote_\w*1"
     r"|(atomic|memory_order|loop\d+|rtl)_\w*[^_]|next_batch|wait_for|pass_on|run_team|memcpy|abort|fmaf?|sched_yield"
     r"|(add|sub|mul|and|or|xor|shl|[la]shr|[su](div|rem|lt|le|gt|ge)|eq|ne|aligned|defined"
-    r"|f(add|sub|mul|div|neg|ma)|load|store|real|bits)\d+"
+    r"|f(add|sub|mul|div|neg|ma)|load|store|real|bits|one_nan)\d+"
 )
 _LIBRARY = (
     r"c?(a?(sin|cos|tan)h?|exp|log|pow|sqrt|abs)[fl]?|(atan2|exp2|exp10|expm1|log10|log1p|log2|logb|ilogb|cbrt|hypot"

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -24,6 +26,7 @@ _INFIX = {
     **{"ult": "<", "ule": "<=", "ugt": ">", "uge": ">=", "slt": "<", "sle": "<=", "sgt": ">", "sge": ">="},
     **{"fadd": "+", "fsub": "-", "fmul": "*", "fdiv": "/"},
 }
+REALS = {32: "float", 64: "double"}
 _SIGNED = ("ashr", "sdiv", "srem", "slt", "sle", "sgt", "sge")
 _SHIFTS = ("shl", "lshr", "ashr")
 
@@ -35,6 +38,8 @@ class Value(NamedTuple):
     width: int
     constant: int | None = None
     is_compound: bool = False
+    real: str = ""
+    """The same bits as a `float` or a `double`, if that is at hand."""
 
     def __str__(self) -> str:
         return f"({self.text})" if self.is_compound else self.text
@@ -111,8 +116,16 @@ def _may_draw_a_warning(opcode: str, a: Value, b: Value) -> bool:
 
 class Operations:
     def __init__(self) -> None:
-        self.helpers: dict[str, str] = {}
-        """The definitions that the expressions so far need, each after those that it needs."""
+        self._helpers: dict[str, str] = {}
+        """Definitions by name, each after those that it needs."""
+
+    def helpers_of(self, code: str) -> list[str]:
+        needed, called = [], set(re.findall(r"\w+(?=\()", code))
+        for name, definition in reversed(self._helpers.items()):
+            if name in called:
+                needed.append(definition)
+                called.update(re.findall(r"\w+(?=\()", definition))
+        return needed[::-1]
 
     def apply(self, opcode: str, width: int, args: Sequence[Value]) -> Value:
         operation, a, b = OPERATIONS[opcode], args[0], args[-1]
@@ -127,7 +140,7 @@ class Operations:
         if opcode in ("sext", "zext", "trunc"):
             return cut(_signed(a) if opcode == "sext" else a.text, width, fits=opcode == "zext")
         if operation.shape == "float":
-            return self._call(opcode, args, f"return {self._float(opcode, width)};")
+            return self._float(opcode, width, args)
         if not (operation.faults or _may_draw_a_warning(opcode, a, b)):
             return _formula(opcode, a, b)
         result = _formula(opcode, Value("a", width), Value("b", width)).text if opcode in _INFIX else "a"
@@ -159,26 +172,39 @@ class Operations:
         self._define(head, f"memcpy((void *)(uintptr_t)address, &value, {value.width // 8});")
         return f"store{value.width}({address}, {value.text})"
 
-    def _float(self, opcode: str, width: int) -> str:
-        real, bits = "float" if width == 32 else "double", c_type(width)
+    def of_real(self, real: str, width: int) -> Value:
         self._define(
-            f"{real} real{width}({bits} bits)",
-            f"{real} real;",
+            f"{c_type(width)} bits{width}({REALS[width]} real)",
+            f"{c_type(width)} bits;",
+            "memcpy(&bits, &real, sizeof bits);",
+            "return bits;",
+        )
+        return Value(f"bits{width}({real})", width, real=real)
+
+    def as_real(self, value: Value) -> str:
+        width = value.width
+        if value.constant is not None and math.isfinite(real := floats.to_float(width, value.constant)):
+            literal = f"{real!r}{'f' * (width == 32)}"
+            return f"({literal})" if literal[0] == "-" else literal
+        self._define(
+            f"{REALS[width]} real{width}({c_type(width)} bits)",
+            f"{REALS[width]} real;",
             "memcpy(&real, &bits, sizeof real);",
             "return real;",
         )
-        self._define(
-            f"{bits} bits{width}({real} real)",
-            f"{bits} bits;",
-            "memcpy(&bits, &real, sizeof bits);",
-            f"return real == real ? bits : {floats.NAN[width]:#x}u; /* RTL has one NaN */",
-        )
-        a, b, c = (f"real{width}({name})" for name in "abc")
+        return value.real or f"real{width}({value.text})"
+
+    def _float(self, opcode: str, width: int, args: Sequence[Value]) -> Value:
+        real, operands = REALS[width], list(map(self.as_real, args))
+        nan = self.as_real(number(floats.NAN[width], width))
+        self._define(f"{real} one_nan{width}({real} a)", f"return KERNEL_SELDOM(a != a) ? {nan} : a;")
         if opcode == "fma":
             name = "fmaf" if width == 32 else "fma"
-            self.helpers[name] = f"{real} {name}({real}, {real}, {real}); /* link with -lm */"
-            return f"bits{width}({name}({a}, {b}, {c}))"
-        return f"bits{width}(-{a})" if opcode == "fneg" else f"bits{width}({a} {_INFIX[opcode]} {b})"
+            self._helpers[name] = f"{real} {name}({real}, {real}, {real}); /* link with -lm */"
+            result = f"{name}({', '.join(operands)})"
+        else:
+            result = f"-{operands[0]}" if opcode == "fneg" else f" {_INFIX[opcode]} ".join(operands)
+        return self.of_real(f"one_nan{width}({result})", width)
 
     def _call(self, opcode: str, args: Sequence[Value], *body: str, result: str = "") -> Value:
         width = args[0].width
@@ -187,4 +213,4 @@ class Operations:
         return Value(f"{opcode}{width}({', '.join(arg.text for arg in args)})", width)
 
     def _define(self, head: str, *body: str) -> None:
-        self.helpers[head] = function(f"static inline {head}", *body)
+        self._helpers[head.partition("(")[0].split()[-1]] = function(f"static inline {head}", *body)

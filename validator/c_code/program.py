@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from validator.c_code.names import FIELDS, identifiers
-from validator.c_code.operations import c_type, cut, function, indented
+from validator.c_code.operations import c_type, function, indented
 from validator.c_code.stages import StagedLoop
 from validator.c_code.statements import Body, Scope
 from validator.ir import Load, Loop, Pipeline, Stages, Statement, Store
@@ -55,31 +55,25 @@ def print_c(pair: Pair, threads: int) -> str:
     declared = used.union(*map(writes, _outside_stages(program.body)))
 
     def first_value(name: str) -> str:
-        field, width = f"state->{fields.get(name)}", pair.widths[name]
-        return (
-            "0"
-            if name not in fields
-            else field
-            if c_type(width) == f"uint{width}_t"
-            else cut(field, width).text
-        )
+        return scope.from_outside(name, f"state->{fields[name]}") if name in fields else "0"
 
     kernel = [f"{scope.declaration(name)} = {first_value(name)};" for name in pair.widths if name in declared]
     kernel += body.lines
-    kernel += [f"state->{fields[name]} = {scope.registers[name]};" for name in pair.observed]
+    kernel += [f"state->{fields[name]} = {scope.value(name)};" for name in pair.observed]
     kernel += [f"(void){scope.registers[name]};" for name in pair.widths if name in declared - used]
     kernel += [] if pair.observed else ["(void)state;"]
     members = [f"{c_type(pair.widths[name])} {fields[name]};" for name in pair.widths if name in fields]
-    floating = any("real" in head for head in scope.operations.helpers)
+    code = [definition for loop in loops.values() for definition in loop.definitions]
+    code.append(function("void kernel(struct kernel_state *state)", *kernel))
+    helpers = scope.operations.helpers_of("".join(code))
     parts = [
         _text("preamble"),
-        _text("floats") if floating else "",
+        _text("floats") if any("one_nan" in helper for helper in helpers) else "",
         "\n".join(["struct kernel_state {", *indented(members or ["char empty;"]), "};"]),
         "\n".join(["void kernel(struct kernel_state *state);", *scope.prototypes]),
-        *scope.operations.helpers.values(),
+        *helpers,
         _text("threads") if loops else "",
-        *[definition for loop in loops.values() for definition in loop.definitions],
-        function("void kernel(struct kernel_state *state)", *kernel),
+        *code,
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
 

@@ -12,7 +12,7 @@ from validator.ir.analysis.trips import exposed_reads
 from validator.ir.cfg import Cfg, is_temporary
 from validator.ir.program import walk, writes
 
-_QUEUE_BYTES, _LONGEST_BATCH = 1 << 15, 1024  # for each thread, on its stack
+_QUEUE_BYTES, _LONGEST_BATCH = 1 << 15, 4096  # for each thread, on its stack
 
 
 class StagedLoop:

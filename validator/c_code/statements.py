@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from validator.c_code.names import FUNCTIONS, LOCALS, identifiers
-from validator.c_code.operations import Operations, Value, c_type, indented, number
+from validator.c_code.operations import REALS, Operations, Value, c_type, cut, indented, number
 from validator.ir import (
     Address,
     Branch,
@@ -44,6 +44,11 @@ class Scope:
         self.labels = identifiers(
             [(each.name, each.name) for each in statements if isinstance(each, Label)], LOCALS
         )
+        self.floats = {
+            op.dest for op in statements if isinstance(op, Op) and OPERATIONS[op.opcode].shape == "float"
+        }
+        """The registers that are held as floats, which spares a recurrence the moves to integers and back."""
+        self.floats.difference_update(*[writes(each) for each in statements if len(writes(each)) > 1])
 
     def signature(self, step: Opaque | Call) -> _Signature:
         literal_bits = step.width if isinstance(step, Opaque) else 0
@@ -57,7 +62,23 @@ class Scope:
         return f"extern {returned} {self.functions[signature]}({', '.join(parameters) or 'void'});"
 
     def declaration(self, name: str) -> str:
-        return f"{c_type(self.widths[name])} {self.registers[name]}"
+        width = self.widths[name]
+        return f"{REALS[width] if name in self.floats else c_type(width)} {self.registers[name]}"
+
+    def value(self, name: str) -> Value:
+        variable, width = self.registers[name], self.widths[name]
+        return self.operations.of_real(variable, width) if name in self.floats else Value(variable, width)
+
+    def fitted(self, name: str, value: Value) -> str:
+        """The value in the type of the register's variable."""
+        return self.operations.as_real(value) if name in self.floats else value.text
+
+    def from_outside(self, name: str, text: str) -> str:
+        """The same for a field or a function's result, which may have more bits than the register."""
+        width = self.widths[name]
+        return self.fitted(
+            name, Value(text, width) if c_type(width) == f"uint{width}_t" else cut(text, width)
+        )
 
 
 class Body:
@@ -89,10 +110,12 @@ class Body:
             case Op(dest, "copy", (source,)) if source == dest:
                 pass
             case Op(dest):
-                yield f"{names[dest]} = {self._operation(statement, self._scope.widths, {}).text};"
+                result = self._operation(statement, self._scope.widths, {})
+                yield f"{names[dest]} = {self._scope.fitted(dest, result)};"
             case Load(dest, address, width, guard):
                 loaded = operations.load(self._address(address), width)
-                yield f"{names[dest]} = {f'{self._operand(guard, 0)} ? {loaded} : 0' if guard else loaded};"
+                loaded = f"{self._operand(guard, 0)} ? {loaded} : 0" if guard else loaded
+                yield f"{names[dest]} = {self._scope.fitted(dest, Value(loaded, width))};"
             case Store(address, value, width, guard):
                 stored = operations.store(self._address(address), self._operand(value, width))
                 yield f"if ({self._operand(guard, 0)}) {stored};" if guard else f"{stored};"
@@ -121,7 +144,7 @@ class Body:
     def _operand(self, operand: Operand, width: int) -> Value:
         if isinstance(operand, str):
             self.read.add(operand)
-            return Value(self._scope.registers[operand], self._scope.widths[operand])
+            return self._scope.value(operand)
         return number(literal(operand, width), width)
 
     def _operands(self, op: Op, widths: Mapping[str, int], inlined: Mapping[Operand, Value]) -> list[Value]:
@@ -167,19 +190,18 @@ class Body:
         return f"{text} {'-' if offset < 0 else '+'} {number(abs(offset), 64)}" if offset else text
 
     def _external(self, step: Opaque | Call) -> Iterator[str]:
-        """What it returns is cut to the register's width."""
-        signature, names = self._scope.signature(step), self._scope.registers
+        scope, names = self._scope, self._scope.registers
+        signature = scope.signature(step)
         args = [self._operand(arg, width).text for arg, width in zip(step.args, signature[1], strict=True)]
-        results = [Value(names[name], width) for name, width in zip(step.dests, signature[2], strict=True)]
-        if len(results) == 1:
-            yield f"{results[0]} = {self._scope.functions[signature]}({', '.join(args)});"
-        else:
-            # Of two results for one register, the last counts.
-            args += [
-                f"&({c_type(r.width)}){{0}}" if r in results[n:] else f"&{r}"
-                for n, r in enumerate(results, 1)
-            ]
-            yield f"{self._scope.functions[signature]}({', '.join(args)});"
-        for result in results:
-            if c_type(result.width) != f"uint{result.width}_t":
-                yield f"{result} = {self._operations.apply('trunc', result.width, [result])};"
+        if len(step.dests) == 1:
+            called = f"{scope.functions[signature]}({', '.join(args)})"
+            yield f"{names[step.dests[0]]} = {scope.from_outside(step.dests[0], called)};"
+            return
+        for after, name in enumerate(step.dests, 1):  # of two results for one register, the last counts
+            args.append(
+                f"&({c_type(scope.widths[name])}){{0}}" if name in step.dests[after:] else f"&{names[name]}"
+            )
+        yield f"{scope.functions[signature]}({', '.join(args)});"
+        for name in step.dests:
+            if (value := scope.from_outside(name, names[name])) != names[name]:
+                yield f"{names[name]} = {value};"

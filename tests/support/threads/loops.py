@@ -1,4 +1,4 @@
-"""Random loops with branches, exits, inner loops and lists; their inputs; and their stages, right and wrong."""
+"""Random loops with branches, exits, inner loops and lists; their inputs; their stages, right and wrong."""
 
 import re
 from itertools import count
@@ -160,11 +160,12 @@ def work(key):
 
 
 def arena_input(pair, trips, seed, overlapping=False):
-    """Arrays, and a shuffled list with so many nodes. Returns the input, and the arena's bytes."""
+    """The input and its arena: arrays, of which x has a 0 after so many words, and a list that long."""
     random = Random(seed)
     wide = random.random() < 0.5
-    words = [random.getrandbits(64) if wide else random.randrange(100) for _ in range(509)]
+    words = [random.getrandbits(64) if wide else random.randrange(1, 100) for _ in range(509)]
     data = bytearray(b"".join(word.to_bytes(8, "little") for word in words) * 33)[:ARENA_BYTES]
+    data[_ARRAYS["x"] + 8 * trips : _ARRAYS["x"] + 8 * trips + 8] = bytes(8)
     nodes = [_ARRAYS["p"] + _NODE * n for n in range(trips)]
     random.shuffle(nodes)
     for node, following in zip(nodes, [*[ARENA + each for each in nodes[1:]], 0], strict=False):

@@ -1,12 +1,16 @@
 """Builds the printed C with a driver, and runs it on the interpreter's inputs."""
 
+import os
 import re
 import shutil
 import subprocess
 from pathlib import Path
 
-from tests.support.threads.loops import ARENA, ARENA_BYTES
+from tests.support.threads.loops import ARENA, ARENA_BYTES, arena_input
+from validator import Source, parse
 from validator.ir.interpreter import run
+from validator.ir.link import link
+from validator.scheduler.threads import across_cores
 
 GCC, CLANG = shutil.which("gcc"), shutil.which("clang-22") or shutil.which("clang")
 WARNINGS = ["-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow", "-Werror"]
@@ -33,7 +37,7 @@ def build(c, folder, compiler=GCC, flags=("-O2", "-fopenmp", AT_ONCE)):
 
 
 def native_results(driver, names, inputs, env=None):
-    """For each input and its arena, the registers and the arena afterwards. `names` is in the struct's order."""
+    """The registers and the arena after each input. `names` is in the struct's order."""
     given = b"".join(
         b"".join(start.registers[name].to_bytes(16, "little") for name in names) + data
         for start, data in inputs
@@ -48,7 +52,7 @@ def native_results(driver, names, inputs, env=None):
 
 
 def interpreted(pair, start, data):
-    """The original's observed registers and arena; None if it faults, goes on too long or leaves the arena."""
+    """The original's observed registers and arena. None if it does not end, or leaves the arena."""
     ran, after = run(pair.original_cfg, start, 3_000_000), bytearray(data)
     if not ran.ended or not all(0 <= byte - ARENA < ARENA_BYTES for byte in ran.memory):
         return None
@@ -63,3 +67,17 @@ def assert_agrees(driver, names, inputs, expected, env=None):
     ):
         assert {name: registers[name] for name in wanted} == wanted, start.registers
         assert memory == wanted_memory, start.registers
+
+
+def check_loop(path, trip_counts, builds, folder):
+    """Holds the C for one original against the interpreter. A build is threads, a compiler and its flags."""
+    program = parse(Source.read(path))
+    pair = link(program, program)
+    inputs = [arena_input(pair, trips, trips) for trips in trip_counts]
+    expected = [interpreted(pair, *each) for each in inputs]
+    # clang's OpenMP library is not instrumented, and so must be left out of the sanitizer's sight.
+    env = os.environ | {"TSAN_OPTIONS": "ignore_noninstrumented_modules=1"}
+    for threads, compiler, flags in builds:
+        c = across_cores(program, threads).c
+        driver = build(c, folder, compiler, flags)
+        assert_agrees(driver, fields(c), inputs, expected, env if compiler == CLANG else None)

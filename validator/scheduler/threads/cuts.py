@@ -7,8 +7,10 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from validator.ir.analysis.graphs import reachable
-from validator.limits import CUTS_TRIED, MESSAGE_CYCLES, VALUE_CYCLES
+from validator.limits import CUTS_TRIED, MESSAGE_CYCLES, OVERLAP_CYCLES, VALUE_CYCLES
 from validator.scheduler.threads.dependences import Graph
+
+_PER_STAGE = 1.05  # what one more stage must gain
 
 
 class Cut(NamedTuple):
@@ -21,16 +23,18 @@ class Cut(NamedTuple):
     queue_cycles: list[float]
     """That each queue costs its sender, and again its receiver."""
 
-    def cycles_a_trip(self, threads: int) -> float:
+    def speedup(self, threads: int) -> float:
+        """One core runs a little of two recurrences at once by itself, which a second core cannot add to."""
+        overlap = 0 if self.parallel[-1] else min(self.cycles[0], self.cycles[-1], OVERLAP_CYCLES)
         queues = [0, *self.queue_cycles, 0]
         loads = [own + queues[n] + queues[n + 1] for n, own in enumerate(self.cycles)]
         sequential = [load for load, parallel in zip(loads, self.parallel, strict=True) if not parallel]
-        return max(*sequential, sum(loads) / threads)
+        return (sum(self.cycles) - overlap) / max(*sequential, sum(loads) / threads)
 
 
 def best_cut(graph: Graph, threads: int) -> Cut | None:
     cuts = [*_sequential_cuts(graph), *_parallel_cuts(graph)]
-    return min(cuts, key=lambda cut: cut.cycles_a_trip(threads), default=None)
+    return max(cuts, key=lambda cut: cut.speedup(threads) / _PER_STAGE ** len(cut.parallel), default=None)
 
 
 def _cut(graph: Graph, stage_of: list[int], parallel: tuple[bool, ...]) -> Cut:

@@ -67,9 +67,7 @@ class Cutter:
         self._places[loop.header] = Place([block], exits, name=self._places[loop.header].name)
         queues = tuple(stage.queue for stage in block.stages[:-1])
         shape_of_cut = _units(graph, cut), tuple(cut.cycles), cut.parallel, queues
-        return CutLoop(
-            found.line, _form(graph, cut), "", *shape_of_cut, total / cut.cycles_a_trip(self._threads)
-        )
+        return CutLoop(found.line, _form(graph, cut), "", *shape_of_cut, cut.speedup(self._threads))
 
     def _why_not(self, graph: Graph, cut: Cut | None) -> str:
         total = sum(graph.cycles)
@@ -84,7 +82,7 @@ class Cutter:
             share = graph.cycles[heaviest] / total
             return f"one cycle of its dependences has {share:.0%} of the work" + _culprit(graph, heaviest)
         queues = 2 * sum(cut.queue_cycles)
-        if queues > QUEUE_SHARE * total or cut.cycles_a_trip(self._threads) * LEAST_SPEEDUP > total:
+        if queues > QUEUE_SHARE * total or cut.speedup(self._threads) < LEAST_SPEEDUP:
             return f"a trip of about {total:.0f} cycles is too light to pay {queues:.0f} for its queue"
         return ""
 

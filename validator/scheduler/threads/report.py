@@ -67,5 +67,5 @@ def _stage_lines(loop: CutLoop) -> Iterator[Line]:
         ]
         yield [
             (f"  stage {number + 1}: ", _STAGE_STYLES[number]),
-            (f"{kind}, {cycles:.0f} cycles{''.join(sends)}", ""),
+            (f"{kind}, {plural(round(cycles), 'cycle')}{''.join(sends)}", ""),
         ]

@@ -22,13 +22,14 @@ _MOST_CELLS = 200  # more than a report has room for
 _LOWEST_ARRAY = 0x800  # below it, a pointer that steers a loop reads better as a count
 
 
-def count_trips(ran: Run, original: Shape) -> int:
+def count_trips(ran: Run, original: Shape, outermost: bool = False) -> int:
     """How often the body of the original's busiest loop ran."""
     runs = Counter(ran.blocks)
     blocks = original.cfg.blocks
     bodies = [
         max(_on_every_trip(loop, original), key=lambda n: (len(blocks[n].code), n))
         for loop in original.loops.values()
+        if not (outermost and loop.depth)
     ]
     return max((runs[number] for number in bodies), default=0)
 
@@ -176,7 +177,7 @@ def describe(pair: Pair, witness: Witness) -> Counterexample:
         {name: start.registers[name] for name in order if name not in pair.cells},
         memory,
         _difference(pair, witness, names, inputs) + _what_calls_do(trial, names),
-        count_trips(trial.original, pair.shapes[0]),
+        count_trips(trial.original, pair.shapes[0], outermost=pair.is_staged),
         {} if witness.replayed else trial.original.opaque | trial.pipelined.opaque,
         witness.rests_on_opaque,
         witness.replayed,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import NamedTuple
 
-from validator.ir.analysis.graphs import components, fixed_point, reachable
+from validator.ir.analysis.graphs import fixed_point, ordered_components, reachable
 from validator.ir.cfg import Cfg
 from validator.ir.program import Call, Instruction, reads, writes
 
@@ -47,7 +47,7 @@ def trip_parts(cfg: Cfg, head: int, inside: Collection[int]) -> list[Part]:
 
     graph = {number: onward(number) for number in reachable([head], onward)}
     entered, parts = {head}, []
-    for members in components(graph):
+    for members in ordered_components(graph):
         entries = entered.intersection(members)
         if len(entries) != 1:
             raise Tangled

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from validator.core.stages.conflicts import members
 from validator.core.stages.original import OriginalTrip
-from validator.ir.analysis.graphs import components, reachable, reversed_graph
+from validator.ir.analysis.graphs import ordered_components, reachable, reversed_graph
 from validator.scheduler.threads.nodes import Node, Nodes
 
 _Reaching = dict[str, frozenset[int]]
@@ -47,7 +47,7 @@ class Graph:
         deciding = sorted(reachable(exits, reversed_graph(onward).__getitem__))
         for edge in _ring(deciding, "control", ""):  # all of the next trip depends on the exits
             onward[edge.source].append(edge.target)
-        self.groups = sorted(components(onward), key=lambda group: group != deciding)
+        self.groups = sorted(ordered_components(onward), key=lambda group: group != deciding)
         """Each after those that it depends on. The first decides when the loop ends."""
         self.group_of = {node: number for number, group in enumerate(self.groups) for node in group}
         self.after: dict[int, set[int]] = {number: set() for number in range(len(self.groups))}

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, TypeAlias
 from validator.frontends.mlir.floating import decode, encode
 from validator.frontends.mlir.triton.nodes import Node, TileType
 from validator.frontends.mlir.triton.tiles import literal_bits
+from validator.ir.floats import divide
 
 Elements: TypeAlias = list[Any]
 
@@ -39,19 +40,15 @@ def _quotient(a: int, b: int) -> int:
     return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
 
 
-def _float_quotient(a: float, b: float) -> float:
-    return a / b if b else a * math.copysign(math.inf, b)
-
-
 _SIGNED: dict[str, Callable[..., Any]] = {
     **{"addi": operator.add, "subi": operator.sub, "muli": operator.mul, "minsi": min, "maxsi": max},
     **{"andi": operator.and_, "ori": operator.or_, "xori": operator.xor, "absi": abs},
     **{"divsi": _quotient, "remsi": lambda a, b: a - b * _quotient(a, b)},
     **{"floordivsi": operator.floordiv, "ceildivsi": lambda a, b: -(-a // b)},
-    **{"approx_divf": _float_quotient, "precise_divf": _float_quotient, "precise_sqrt": math.sqrt},
+    **{"approx_divf": divide, "precise_divf": divide, "precise_sqrt": math.sqrt},
     **{"shli": operator.lshift, "shrsi": operator.rshift},
     **{"extsi": int, "trunci": int, "sitofp": float, "extf": float, "truncf": float},
-    **{"addf": operator.add, "subf": operator.sub, "mulf": operator.mul, "divf": _float_quotient},
+    **{"addf": operator.add, "subf": operator.sub, "mulf": operator.mul, "divf": divide},
     **{"negf": operator.neg, "absf": abs, "fma": lambda a, b, c: a * b + c},
     **{
         "maxnumf": lambda a, b: b if b > a or a != a else a,

@@ -107,7 +107,8 @@ class Hunter:
 
     def _extremes(self) -> Iterator[Trial | None]:
         """Bounds on which arithmetic wraps. Only those on which the original soon ends can tell."""
-        ways = (way for way in self.inputs.extremes() if assumptions_hold(self._pair, Input(way)))
+        offered = islice(self.inputs.extremes(), 4 * EXTREMES_TRIED)
+        ways = (way for way in offered if assumptions_hold(self._pair, Input(way)))
         fuel = min(self._fuel(1), _GLANCE_FUEL + 2 * self.inputs.size)
         return (self._run(way, 1, "small", fuel) for way in islice(ways, EXTREMES_TRIED))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, zip_longest
 
 from validator.core import bitvectors
 from validator.core.cutpoints import ORIGINAL, PIPELINED
@@ -19,6 +19,7 @@ from validator.prove.draft import Draft
 from validator.refute.inputs import Inputs
 
 _LADDER = (1, 8, 64, 1 << 9, 1 << 13, 1 << 17, MODEL_TRIPS)  # how far a loop's counter is from its end
+_SINGLE_WISHES = 24
 _SMALL = (0, 16, 1 << 12)
 _Values = dict[Term, int]
 
@@ -140,12 +141,18 @@ class Models:
             bits, pointers = [*bits, *apart], []
         elif (values := self._ask(bits, linear, exact)) is None:
             return None
-        for wishes in [*first, *pointers, *others]:
+        for wishes in [*first, *self._grouped(pointers), *self._grouped(others)]:
             for wish in wishes:
                 if (nicer := self._ask([*bits, wish], linear, exact)) is not None:
                     bits, values = [*bits, wish], nicer
                     break
         return values
+
+    def _grouped(self, wishes: list[list[Term]]) -> list[list[Term]]:
+        """Each takes a query of the whole path, so after the first few it is all or none."""
+        rest = zip_longest(*[each[::-1] for each in wishes[_SINGLE_WISHES:]])
+        together = [self._terms.all_of(filter(None, column)) for column in rest]
+        return [*wishes[:_SINGLE_WISHES], together[::-1]]
 
     def _short(self, stuck: Stuck, bound: int) -> list[Term]:
         """Bits that say that the loops have gone round, and will go round, at most about `bound` times."""

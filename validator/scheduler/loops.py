@@ -86,7 +86,7 @@ def nest_spans(body: Sequence[Statement]) -> dict[int, int]:
 
 
 def has_nest(body: Sequence[Statement]) -> bool:
-    return bool(nest_spans(body)) or any(isinstance(each, Loop) and has_nest(each.body) for each in body)
+    return any(isinstance(each, Loop) and _has_loop(each.body) for each in body) or bool(nest_spans(body))
 
 
 def simple_loop(statements: Sequence[Statement], jumps: Mapping[str, list[Goto | Branch]]) -> SimpleLoop:

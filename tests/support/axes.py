@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from tests.support import CORPUS
+from tests.support.guarded_shapes import kernel_only
 from tests.support.workloads import make_pair
 
 
@@ -101,7 +102,40 @@ def code_around(count):
 def nest(depth):
     before = [line for n in range(depth) for line in (f"r{n} = 0", f"loop r{n} < m{n} {{")]
     after = [line for n in reversed(range(depth)) for line in (f"r{n} = add r{n}, 1", "}")]
-    return _two_stages(_LOAD, _STORE, _HEAD, [*before, "i = 0"], ["y = add y, 8", *after])
+    return _two_stages(_LOAD, _STORE, _HEAD, [*before, "i = 0"], after)
+
+
+def _as_lines(statements):
+    return statements.replace("{", "{;").replace("}", ";}").replace("; ", ";").replace(";", "\n") + "\n"
+
+
+def predicated_stages(count):
+    original, right = map(_as_lines, kernel_only(count + 1, branches=False))
+    return Case(original, right, right.replace(f"- {8 * count}]", f"- {8 * count - 1}]"))
+
+
+def predicated_loops(count):
+    original, right, wrong, _ = predicated_stages(2)
+    split = original.index("loop")
+    head, body = original[:split].replace("out\n", ""), original[split:]
+
+    def own(text, n):
+        return re.sub(r"\b([xyin]|[pv]\d|top)\b", rf"\1_{n}", text)
+
+    bodies = [own(text, n) for text in (head, body) for n in range(count)]
+    first = "".join(own(right, n) for n in range(count - 1))
+    return Case("out\n" + "".join(bodies), first + own(right, count - 1), first + own(wrong, count - 1))
+
+
+def assembly_body(count):
+    files = [(CORPUS / f"asm/axpy_anycount.{role}.s").read_text() for role in ("orig", "piped")]
+
+    def longer(line):
+        more = (f"{('mla', 'add')[n % 2]} {line[1]}, {line[1]}, v7.8h\n" for n in range(count))
+        return line[0] + "".join(more)
+
+    original, right = (re.sub(r"mla (v\d+\.8[hH]).*\n", longer, text) for text in files)
+    return Case(original, right, right.replace("v3.8H, v18.8H, #2", "v3.8H, v18.8H, #3"), "s")
 
 
 def _copies(count, extension, files, parts, name, bug):

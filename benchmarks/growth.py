@@ -39,7 +39,7 @@ AXES = [
     Axis("Stages, in a block", 4, lambda n: axes.random_loops("block", 40, n, 1), False),
     Axis("Stages, with branches", 4, lambda n: axes.random_loops("guarded", 40, n, 1), False),
     Axis("Stages, each with an exit", 2, lambda n: axes.random_loops("exits", 40, n, 1), False),
-    Axis("Stages, predicated", 3, axes.predicated_stages, False),
+    Axis("Stages, predicated", 2, axes.predicated_stages, False),
     Axis("Unrolling δ, in a block", 10, lambda n: axes.random_loops("block", delta=n), False),
     Axis("Unrolling δ, with branches", 10, lambda n: axes.random_loops("guarded", delta=n), False),
     Axis("Loops in a row, in blocks", 20, lambda n: axes.random_loops("block", 8, loops=n)),
@@ -71,7 +71,7 @@ def action(axis, size, mode):
     """What is timed. It gives the verdict, if that is not the right one."""
     case = axis.make(size)
     if mode == "pipeline":
-        return lambda: {pipeline(case.original, timeout=TIMEOUT).verdict} - {"valid"}
+        return lambda: {pipeline(case.original, nest="inner", timeout=TIMEOUT).verdict} - {"valid"}
     texts = {"a": case.original, "b": case.right if mode == "valid" else case.wrong}
     pairs = [tuple(Source(f"{name}.{case.extension}", text) for name, text in texts.items())]
     pairs *= size if "batch" in axis.name else 1

@@ -102,7 +102,9 @@ def code_around(count):
 def nest(depth):
     before = [line for n in range(depth) for line in (f"r{n} = 0", f"loop r{n} < m{n} {{")]
     after = [line for n in reversed(range(depth)) for line in (f"r{n} = add r{n}, 1", "}")]
-    return _two_stages(_LOAD, _STORE, _HEAD, [*before, "i = 0"], after)
+    row = [f"row = mul r{depth - 1}, 8192", "from = add x, row", "to = add y, row", "i = 0"]
+    head = [*_HEAD, f"assume n <= 1024 && m{depth - 1} <= 1024"]
+    return _two_stages(["u = load [from + i*8]"], ["store [to + j*8], u"], head, before + row, after)
 
 
 def _as_lines(statements):

@@ -147,12 +147,18 @@ class Guarded(Explorer):
         nests = [self.original.nest[visit.block] for visit in goal.paths[ORIGINAL]]
         return not self._in_loop(goal) and any(nest and nest[-1] in self.inner for nest in nests)
 
+    def _is_between_loops(self, goal: Goal) -> bool:
+        """Whether the pipelined program has left a kernel, and the original has gone on to its next loop."""
+        loops = {loop for visit in goal.paths[ORIGINAL] for loop in self.original.nest[visit.block][-1:]}
+        kernels = {visit.block for visit in goal.paths[PIPELINED]} & self.pipelined.loops.keys()
+        return len(loops & self.inner) > 1 and any(self.pipelined.loops[each].cycle for each in kernels)
+
     def may_merge(self, goals: list[Goal]) -> bool:
         """Not the ways that were just told apart: each must first get through its kernel."""
         shape = self.pipelined
         nest = shape.nest[pipelined_at(goals[0]).block]
         return not (nest and nest[-1].cycle) and not any(
-            self._in_loop(goal)
+            (self._in_loop(goal) and not self._is_between_loops(goal))
             or (
                 self._has_left(goal)
                 and not any(visit.block in shape.loops for visit in goal.paths[PIPELINED])

@@ -14,6 +14,8 @@ from tests.support import CORPUS
 from tests.support.mlir.triton_edits import mutants
 from tests.support.mlir.triton_oracle.trials import difference
 from validator import Source, validate
+from validator.frontends.formats import read
+from validator.frontends.problem import Reading, Unreadable
 
 
 def partner(original):
@@ -21,9 +23,12 @@ def partner(original):
 
 
 def verdict_on(original, text, timeout):
-    mutant = Source(name="mutant.mlir", text=text)
+    """Or `refused`, if the pair never reaches the prover."""
+    pair = Source.read(original), Source(name="mutant.mlir", text=text)
     try:
-        return validate(Source.read(original), mutant, timeout=timeout, diagnose=False).verdict
+        verdict = validate(*pair, timeout=timeout, diagnose=False).verdict
+        unread = verdict == "unknown" and isinstance(read(*pair, Reading())[0], Unreadable)
+        return "refused" if unread or verdict == "error" else verdict
     except Exception:
         traceback.print_exc()
         return "crash"
@@ -36,7 +41,7 @@ def judged(originals, rng, timeout):
         for edit, text in mutants(partner(original).read_text(), random.Random(rng.random())):
             differs = difference(original.read_text(), text)
             # Only a mutant that differs can show a wrong proof, so only such a one gets all the time.
-            if (verdict := verdict_on(original, text, timeout if differs else timeout / 3)) != "error":
+            if (verdict := verdict_on(original, text, timeout if differs else timeout / 3)) != "refused":
                 yield original, edit, text, verdict, differs
 
     return filter(None, chain.from_iterable(zip_longest(*map(of, originals))))

@@ -104,9 +104,30 @@ def test_every_kind_of_change_is_drawn(name, absent):
     assert {mutant.kind for mutant in text_mutants(stored(name), 150)} >= set(KINDS) - absent
 
 
+@pytest.mark.parametrize(
+    ("name", "old", "new", "rule"),
+    [
+        ("threads/root_sum", "  stage keeps sum", "  parallel stage keeps sum", "stages"),
+        ("triton/softmax_sm80_s2", "%arg8 {num = 0", "%arg8 {num = 1", "lemmas"),
+    ],
+)
+def test_stages_and_triton_are_challenged(name, old, new, rule, monkeypatch):
+    pytest.importorskip("numpy")
+    seed = stored(name)
+    judge, original, pipelined = campaign.Judge(seed, 60, 60), seed.original.text, seed.pipelined.text
+    right, wrong = (
+        Mutant("code", original, text, original) for text in (pipelined, pipelined.replace(old, new))
+    )
+    record = judge(right)
+    assert (record["outcome"], rule in record["rules"]) == ("valid", True)
+    assert judge(wrong)["outcome"] == "invalid"
+    monkeypatch.setattr("tests.support.campaign.run.result_of", lambda outcome: Result("valid"))
+    assert judge(wrong)["outcome"] == "wrong valid"
+
+
 def test_a_slice_of_the_campaign_finds_nothing_and_resumes(tmp_path):
     seed = str(campaign.CORPUS / "rtl" / "dlx.orig.rtl")
-    arguments = [str(tmp_path), seed, "--generated", "2", "--mutants", "25", "--brief", "1", "--no-nests"]
+    arguments = [str(tmp_path), seed, "--generated", "2", "--mutants", "25", "--brief", "1", "--plain"]
     assert campaign.main(arguments) == 0
     records = campaign.read_log(tmp_path)
     assert {"valid", "invalid"} <= {record["outcome"] for record in records.values()}

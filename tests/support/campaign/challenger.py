@@ -2,19 +2,21 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from itertools import islice, permutations
+from itertools import islice, permutations, product
 from random import Random
 from zlib import crc32
 
 from validator.ir import Cond, Load, Op, Store
 from validator.ir.analysis.shape import Shape
 from validator.ir.cfg import lower
-from validator.ir.interpreter import Input, Run, assumptions_hold, byte_addresses, run
+from validator.ir.interleaving import run_interleaved
+from validator.ir.interpreter import Input, Run, Schedule, assumptions_hold, byte_addresses, run
 from validator.ir.program import reads, writes
 
 INPUTS = 30
 DRAWS = 150
 OUT_OF_FUEL = "out of fuel"
+_SCHEDULES = (Schedule("newest", 50, 3), Schedule("lockstep", 3, 2), Schedule("random", 5, 4, 1), Schedule())
 _FILLINGS = ("random", "float", "small", "sparse")
 
 
@@ -121,7 +123,8 @@ def admit(pair, cfg, start, fuel, fill=None):
 def difference(pair, trial, fuel=None):
     """How the pipelined program differs on the trial, where only what the original touches is mapped."""
     start, original = trial.start, trial.original
-    pipelined = run(pair.pipelined_cfg, start, fuel or 20 * original.executed + 3000, within=original)
+    runner = run_interleaved if pair.is_staged else run
+    pipelined = runner(pair.pipelined_cfg, start, fuel or 20 * original.executed + 3000, within=original)
     if pipelined.fault:
         return pipelined.fault.kind
     if not pipelined.ended:
@@ -182,9 +185,9 @@ class Challenger:
             if name not in self._pair.widths
         }
         endless = 0
-        for trial in self.trials:
+        for trial, schedule in product(self.trials, _SCHEDULES if pair.is_staged else [Schedule()]):
             start = Input(unset | trial.start.registers, trial.start.memory) if unset else trial.start
-            found = difference(pair, Trial(start, trial.original), fuel)
+            found = difference(pair, Trial(start._replace(schedule=schedule), trial.original), fuel)
             endless += found == OUT_OF_FUEL
             if found and (found != OUT_OF_FUEL or endless > 2):
                 return found

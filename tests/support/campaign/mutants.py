@@ -11,6 +11,7 @@ from tests.support import nests, workloads
 from tests.support.campaign.edits import EDITS, edit
 from tests.support.mlir import triton_edits
 from tests.support.scheduler.nests import NESTS, unproved
+from tests.support.threads import loops as threads
 from validator import InputError, Source
 from validator.batch.pairs import find_pairs
 from validator.frontends.formats import format_of
@@ -45,6 +46,13 @@ def nest_seeds():
         yield _rtl_seed(f"{kernel}.{order}", nest.plain() + "\n", getattr(nest, order)() + "\n")
     for (name, text), method in zip(NESTS.items(), cycle(NEST_METHODS[1:])):
         yield _rtl_seed(f"{name}.{method}", text, unproved(text, nest=method, method="iterative").text)
+
+
+def staged_seeds(count=20):
+    """Random loops, cut into stages by the partitioner."""
+    for number in range(count):
+        if stages := threads.staged(original := threads.random_loop(number)):
+            yield _rtl_seed(f"staged{number}", original, stages)
 
 
 def _rtl_seed(name, original, pipelined):
@@ -175,6 +183,8 @@ def mutants(seed, count):
     def change_code(text):
         if seed.format == "triton":
             return next(triton_edits.mutants(text, random))[1]
+        if text == pipelined and "\nstages {" in f"\n{text}" and random.random() < 0.7:
+            return threads.mutant(text, random.random())
         if seed.format == "rtl":
             return workloads.mutate(random, text)
         if seed.format == "mlir":

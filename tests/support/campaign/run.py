@@ -22,9 +22,17 @@ from zlib import crc32
 from tests.support import CORPUS
 from tests.support.campaign.challenger import OUT_OF_FUEL, Challenger, Trial, admit, difference
 from tests.support.campaign.machine import Machine, NotBuilt
-from tests.support.campaign.mutants import KINDS, Mutant, generated_seed, mutants, nest_seeds, stored_seeds
+from tests.support.campaign.mutants import (
+    KINDS,
+    Mutant,
+    generated_seed,
+    mutants,
+    nest_seeds,
+    staged_seeds,
+    stored_seeds,
+)
 from validator import InputError, Source, parse
-from validator.core.proofs import BlockProof, CutProof, NestProof
+from validator.core.proofs import BlockProof, CutProof, NestProof, StagedProof
 from validator.core.queries import RememberingSolver
 from validator.core.solver import Clock
 from validator.decide.decision import decide
@@ -33,21 +41,23 @@ from validator.diagnose.verdict import result_of
 from validator.frontends.formats import read
 from validator.frontends.problem import Problem, Reading, Unreadable
 from validator.ir.cfg import lower
-from validator.ir.interpreter import Input, run
+from validator.ir.interpreter import Input, Schedule, run
 from validator.ir.link import link
 
 FAILURES = ("wrong valid", "false alarm", "crash")
 _WORST_FIRST = (*FAILURES, "missed", "unconfirmed", "invalid", "unknown", "unchallenged", "valid")
 _FORMATS = ("rtl", "mir", "mlir", "triton", "asm")
-RULES = ("blocks", "cuts", "if-conversion", "lemmas", "cases", "cells", "calls", "nests")
+RULES = ("blocks", "cuts", "if-conversion", "lemmas", "cases", "cells", "calls", "nests", "stages")
 _REPLAY_FUEL = 3_000_000
 _parse_original = lru_cache(maxsize=4)(parse)
 
 
-def _confirmed(pair, counterexample, meeting=None):
+def _confirmed(pair, counterexample, meeting, schedule):
     """Whether it meets the declarations, and shows a difference or that the `meeting` lines share a byte."""
     memory = {at + n: byte for at, data in counterexample.memory.items() for n, byte in enumerate(data)}
-    start = Input(counterexample.registers, memory, counterexample.opaque, counterexample.calls)
+    start = Input(
+        counterexample.registers, memory, counterexample.opaque, counterexample.calls, schedule=schedule
+    )
     original = admit(pair, lower(pair.original, pair.widths), start, _REPLAY_FUEL)
     if original and meeting:
         touched = {line: set() for line in meeting}
@@ -59,7 +69,7 @@ def _confirmed(pair, counterexample, meeting=None):
 
 def rules_of(proof):
     if not isinstance(proof, CutProof):
-        return [{BlockProof: "blocks", NestProof: "nests"}[type(proof)]]
+        return [{BlockProof: "blocks", NestProof: "nests", StagedProof: "stages"}[type(proof)]]
     steps = {step.rule for step in proof.steps}
     used = {
         "cuts": True,
@@ -107,7 +117,7 @@ class Judge:
 
     def _judge(self, unit, meant, mutant, seconds):
         seen, inputs, result = None, 0, Result("valid")  # as for a function that counts as unchanged
-        meeting, rules = None, set()
+        meeting, schedule, rules = None, Schedule(), set()
         if isinstance(unit, Problem) and isinstance(meant, Problem):
             pair = link(meant.original, meant.pipelined)
             seen, inputs = self._challenge(pair, mutant)
@@ -118,6 +128,7 @@ class Judge:
             rules = rules.union(*map(rules_of, proofs))
             if result and seen == OUT_OF_FUEL:  # A correct nest may make many idle trips.
                 seen = self._challenger(pair).challenge(pair, _REPLAY_FUEL)
+            schedule = witness.trial.start.schedule if witness else schedule
             meeting = witness and witness.lie and (witness.difference.line, witness.lie.other)
             result = Result("unknown", reason=unit.doubt) if result and unit.doubt else result
         record = {"verdict": result.verdict, "seen": seen, "inputs": inputs}
@@ -129,7 +140,8 @@ class Judge:
             outcome = "invalid" if seen else "unconfirmed"
         elif result.verdict == "invalid":
             own = pair if unit is meant else link(unit.original, unit.pipelined)
-            outcome = "invalid" if _confirmed(own, result.counterexample, meeting) else "false alarm"
+            confirmed = _confirmed(own, result.counterexample, meeting, schedule)
+            outcome = "invalid" if confirmed else "false alarm"
             if result.counterexample.rests_on_opaque:
                 record |= self._run_machine_code(meant, mutant)
         else:
@@ -262,7 +274,7 @@ def main(arguments=None):
     parser.add_argument("folders", nargs="*", default=[str(CORPUS)], help="seed pairs (default: corpus/)")
     parser.add_argument("--minutes", type=float, default=float("inf"), help="stop after this long")
     parser.add_argument("--generated", type=int, default=60, help="how many random RTL seeds to add")
-    parser.add_argument("--no-nests", dest="nests", action="store_false", help="add no generated nests")
+    parser.add_argument("--plain", action="store_true", help="add no generated nests or stages")
     parser.add_argument("--mutants", type=int, default=1000, help="of each seed, at most")
     parser.add_argument("--no-machine", action="store_true", help="run only the lifted code")
     parser.add_argument("--max-lines", type=int, default=120, help="leave out seeds with more instructions")
@@ -279,7 +291,7 @@ def main(arguments=None):
         seeds = [
             *stored,
             *map(generated_seed, range(options.generated)),
-            *(nest_seeds() if options.nests else ()),
+            *(() if options.plain else chain(nest_seeds(), staged_seeds())),
         ]
         seeds.sort(key=lambda seed: crc32(seed.name.encode()))  # so that a part of a run has every format
         shard, shards = options.shard

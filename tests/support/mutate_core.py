@@ -33,8 +33,9 @@ _BY_HAND, _CHECK = "test_lemmas_cases_and_cells_refuse.py", "test_check.py -k no
 _NESTS = "test_nest_rule_refuses.py"
 _FRAMES = "test_frames.py -k not(verdicts)"
 _PARTS, _SPANS = "test_equal_by_parts.py", "test_spans.py"
+_STAGES = ["test_stages_rule.py -k not(random)", "test_stages_hazards.py", "test_stages_rule.py -k random"]
 TESTS = {
-    "core/check": [_CHECK, f"{_BY_HAND} -k rewriting", _RULES, _NESTS],
+    "core/check": [_CHECK, f"{_BY_HAND} -k rewriting", _RULES, _NESTS, _STAGES[0]],
     "core/proofs": [_CHECK, f"{_BY_HAND} -k rewriting", _SPANS],
     "core/cutpoints": [f"{_BY_HAND} -k rewriting", _RULES, _CHECK, _FRAMES],
     "core/frame": [_FRAMES],
@@ -43,6 +44,13 @@ TESTS = {
     "core/matching": [_NESTS],
     "core/sites": [_NESTS, "test_sites.py"],
     "ir/straighten": ["../ir/test_if_conversion.py -k random_control", "../ir/test_if_conversion.py"],
+    "core/stages/rule": _STAGES,
+    "core/stages/trip": _STAGES,
+    "core/stages/spelling": _STAGES,
+    "core/stages/guards": _STAGES,
+    "core/stages/original": _STAGES,
+    "core/stages/conflicts": [_STAGES[0], "test_theorem_stages.py", *_STAGES[1:]],
+    "ir/analysis/trips": _STAGES,
     "core/judge": [_RULES, f"{_BY_HAND} -k cell", f"{_SHORTCUTS} -k conjuncts", _SPANS],
     "core/emitter": [_RULES],
     "core/queries": [_RULES],

@@ -18,7 +18,7 @@ from validator.ir import Source
 from validator.scheduler import pipeline
 
 TIMEOUT = 120
-REPEATS, ENOUGH_SECONDS = 5, 1.5
+REPEATS, ENOUGH_SECONDS = 3, 1.0
 LEAST_MEGABYTES = 1.0  # less than this is lost in what the process has freed before
 
 
@@ -67,11 +67,15 @@ class Point(NamedTuple):
     """The verdict, if it is not the right one."""
 
 
+def scheduled(case):
+    return pipeline(case.original, nest="inner", timeout=TIMEOUT)
+
+
 def action(axis, size, mode):
     """What is timed. It gives the verdict, if that is not the right one."""
     case = axis.make(size)
     if mode == "pipeline":
-        return lambda: {pipeline(case.original, nest="inner", timeout=TIMEOUT).verdict} - {"valid"}
+        return lambda: {scheduled(case).verdict} - {"valid"}
     texts = {"a": case.original, "b": case.right if mode == "valid" else case.wrong}
     pairs = [tuple(Source(f"{name}.{case.extension}", text) for name, text in texts.items())]
     pairs *= size if "batch" in axis.name else 1
@@ -125,13 +129,23 @@ def row(number):
         (axis.make(size).original + axis.make(size).right).count("\n") * (size if "batch" in axis.name else 1)
         for size in (axis.size, 10 * axis.size)
     )
+    output = ""
+    if axis.scheduled:
+        few, many = (scheduled(axis.make(size)).text.count("\n") for size in (axis.size, 10 * axis.size))
+        output = f"×{many / few:.1f}"
     measured = [cell for mode in MODES for cell in cells(number, mode)]
-    return [axis.name, f"{10 * axis.size:,}", f"{large:,} ×{large / small:.1f}", *measured]
+    return [axis.name, f"{10 * axis.size:,}", f"{large:,} ×{large / small:.1f}", *measured, output]
 
 
 def main(words):
     chosen = [n for n, axis in enumerate(AXES) if not words or any(word in axis.name for word in words)]
-    head = ["Axis", "Size", "Lines", *[name for mode in MODES for name in (f"`{mode}`", "Memory")]]
+    head = [
+        "Axis",
+        "Size",
+        "Lines",
+        *[name for mode in MODES for name in (f"`{mode}`", "Memory")],
+        "Its output",
+    ]
     table(head, map(row, chosen))
 
 

@@ -9,10 +9,16 @@ from tests.support.hand_proofs import END, FRESH, ON, RUN, Hand
 from tests.support.workloads import make_pair as random_pair
 from tests.support.workloads import mutate
 from validator import validate
+from validator.core.check import check
 from validator.core.frame import NarrowFrame
 from validator.core.proofs import CutForm, Step
+from validator.core.solver import Clock, Solver
 from validator.ir.analysis.graphs import components, reachable
+from validator.limits import QUICK
 from validator.prove import stepping
+from validator.prove.attempts import Task
+from validator.prove.draft import Draft
+from validator.prove.explore import Explorer
 
 CUT = "goto next; next:; z = 0; goto later; later:"
 
@@ -101,7 +107,8 @@ def test_no_edge_leads_to_an_earlier_stage():
 
 
 def test_narrow_frames_give_the_verdicts_of_wide_ones(monkeypatch):
-    pairs = [random_pair(seed, 4, shape="guarded", surrounding="sequence") for seed in range(8)]
+    pairs = [random_pair(seed, 4, shape="guarded", surrounding="sequence") for seed in range(3)]
+    pairs += [random_pair(seed, 4, surrounding="sequence") for seed in range(8, 10)]
     pairs += [(original, mutate(Random(n), pipelined)) for n, (original, pipelined) in enumerate(pairs)]
     wide = [validate(*pair, diagnose=False).verdict for pair in pairs]
     monkeypatch.setattr(stepping, "_FEW_BLOCKS", 0)
@@ -113,3 +120,11 @@ def test_narrow_frames_give_the_verdicts_of_wide_ones(monkeypatch):
 def test_a_call_sees_the_same_memory(stored, open_):
     hand = Hand("out; store.i8 [p], 1; call f()", f"store.i8 [p], {stored}; call f()", plain=False)
     assert hand.judged([*RUN, Step("call", (), (hand("var", 0),)), Step("finish")], narrow=True) == open_
+
+
+def test_a_register_may_settle_at_the_head_of_a_loop():
+    loops = "top:; a = add a, 1; if a < n goto top; again:; b = add b, 1; if b < n goto again"
+    pair = make_pair(f"out a, b; {loops}", loops)
+    explorer = Explorer(Task(pair, Solver(Clock(600)), QUICK))
+    explorer.draft = Draft(pair, explorer.prover, narrow=True)
+    assert check(pair, explorer.attempt().result, explorer.task.solver).open is None

@@ -314,6 +314,11 @@ class Rules:
         memory.writes += [Write(cell.store, cell.value, cell.tag) for cell in cells]
         return memory
 
+    def _forms(self, cut: Cut) -> tuple[int, list[Mapping[str, Term]]]:
+        """How many registers are settled at the cut, and what it says of each program's others."""
+        settled = self.frame.settled((cut.anchor_block, cut.block))
+        return settled, [self.frame.unsettled(each, settled) for each in (cut.anchor, cut.registers)]
+
     def unfold(self, cut: Cut) -> Goal:
         """The goal that covers every state of the cut's form."""
         others = (
@@ -324,8 +329,8 @@ class Rules:
         )
         newest = demand_fresh([cut.memory], [MEMORY], max((term.serial for term in others), default=0))
         demand(all(fact.width == 1 for fact in cut.facts), "a fact is one bit")
-        newest, settled = max(newest, self.root.newest), self.frame.settled((cut.anchor_block, cut.block))
-        anchor, registers = (self.frame.unsettled(each, settled) for each in (cut.anchor, cut.registers))
+        newest = max(newest, self.root.newest)  # the variables of those that are asleep are in it too
+        settled, (anchor, registers) = self._forms(cut)
         start = Visit(cut.anchor_block, self._state(anchor, cut.memory))
         goal = Goal(((start,), ()), Known({}, Footprint()), newest)
         for cell in cut.cells:
@@ -362,9 +367,10 @@ class Rules:
         free = {variable: states[side].get(name, variable) for variable, (side, name) in cut.free.items()}
         binding = {**free, **binding, **cut.values(window)}
         demand(self.frame.fixed.isdisjoint(binding), "a register that is left out keeps its first value")
-        self._same_observed(goal, (window[0], here), self.frame.settled((cut.anchor_block, cut.block)))
+        settled, forms = self._forms(cut)
+        self._same_observed(goal, (window[0], here), settled)
         oldest = min((variable.serial for variable in binding), default=cut.memory.serial)
-        for form, actual in zip((cut.anchor, cut.registers), states, strict=True):
+        for form, actual in zip(forms, states, strict=True):
             # Most registers still hold the very term of the cut, and it is too old to have its variables.
             names = [n for n, term in form.items() if term.serial >= oldest or actual.get(n) is not term]
             for name, term in zip(

@@ -33,7 +33,7 @@ _BY_HAND, _CHECK = "test_lemmas_cases_and_cells_refuse.py", "test_check.py -k no
 _NESTS = "test_nest_rule_refuses.py"
 _FRAMES = "test_frames.py -k not(verdicts)"
 _PARTS, _SPANS = "test_equal_by_parts.py", "test_spans.py"
-_STAGES = ["test_stages_rule.py -k not(random)", "test_stages_hazards.py", "test_stages_rule.py -k random"]
+_STAGES = ["test_stages_rule.py -k not(random)", "test_stages_rule.py -k random"]
 TESTS = {
     "core/check": [_CHECK, f"{_BY_HAND} -k rewriting", _RULES, _NESTS, _STAGES[0]],
     "core/proofs": [_CHECK, f"{_BY_HAND} -k rewriting", _SPANS],

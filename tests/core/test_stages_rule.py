@@ -13,6 +13,7 @@ from validator.core.solver import Clock, Solver
 from validator.core.stages.guards import ALWAYS, NEVER, Guards
 from validator.core.terms import Terms
 from validator.ir.link import link
+from validator.ir.program import Span, Store, walk
 from validator.limits import QUICK
 
 
@@ -44,6 +45,8 @@ LOAD, STORE, SUM = "v = load [x + i*8]", "store [y + i*8], v", "sum = add sum, v
 INNER = "j = 0; loop j < m {; v = mul v, v; j = add j, 1; }"
 TWO_WAYS = "j = 0; loop j < m {; if v & 1 goto odd; v = lshr v, 1; j = add j, 1; }; v = 7; odd:"
 BRANCH = "if v & 1 goto skip; store [y + i*8], v; skip:"
+ROW = "r = mul.i32 a, b; k = add.i32 j, r; w = sext.i64 k; store [y + w*8], i; j = add.i32 j, 1"
+DIAGONAL = "a = sext.i64 j; b = zext.i64 j; k = sub a, b; store [y + k*8], i; j = add.i32 j, 1"
 PARALLEL, LAST = "parallel stage", "parallel stage keeps sum"
 RIGHT = {
     "plain": (loop(f"{LOAD}; {SUM}"), stages(f"{LOAD}; {SUM}")),
@@ -54,6 +57,15 @@ RIGHT = {
         stages("w = load [at]; sum = add w, sum", "k = shl i, 3; at = add x, k; send", "at"),
     ),
     "load made twice": (loop(f"{LOAD}; {STORE}; {SUM}"), stages(f"{LOAD}; {SUM}", f"{LOAD}; {STORE}; send")),
+    "load on fewer paths": (
+        loop(f"{LOAD}; if a goto skip; {SUM}; skip:"),
+        stages(f"if a goto skip; {LOAD}; {SUM}; skip:"),
+    ),
+    "loads of one place": (loop(f"v = load [x]; {STORE}"), stages(f"v = load [x]; {STORE}", kind=PARALLEL)),
+    "narrow index and a row": (
+        loop(ROW),
+        stages(ROW.partition("; j = add")[0], "send; j = add.i32 j, 1", "i, j", PARALLEL),
+    ),
     "second send counts": (loop(f"{LOAD}; {SUM}"), stages(SUM, f"send; {LOAD}; send", "v")),
     "message only if needed": (
         loop(f"{LOAD}; {BRANCH}"),
@@ -233,6 +245,16 @@ WRONG = {
         stages("store [y + k*8], i", "send; if a goto skip; k = add k, 1; skip:", "i, k", PARALLEL),
         "NoRace",
     ),
+    "another register moves": (
+        loop("store [y + k*8], i; z = add k, 1"),
+        stages("store [y + k*8], i", kind=PARALLEL),
+        "NoRace",
+    ),
+    "two narrow indexes cancel": (
+        loop(DIAGONAL),
+        stages(DIAGONAL.partition("; j = add")[0], "send; j = add.i32 j, 1", "i, j", PARALLEL),
+        "NoRace",
+    ),
     "call in a parallel stage": (loop("call f()"), stages("call f()", kind=PARALLEL), "NoRace"),
     "inner loop stores": (
         loop("j = 0; loop j < m {; store [y + j*8], i; j = add j, 1; }"),
@@ -265,11 +287,30 @@ def test_an_exit_may_take_its_last_instructions_into_the_stage():
     assert validate(*pair)
 
 
+def test_the_code_around_may_have_loops_and_the_block_may_stand_in_one():
+    around = "out sum; loop k < m {{; i = 0; {}; k = add k, 1; }}"
+    assert (
+        judged(text(around.format(loop(SUM, ""))), text(around.format(stages(SUM)).removeprefix("out sum;")))
+        is None
+    )
+
+
 def test_no_other_rule_judges_a_program_with_stages():
     pair = link(*map(parse, RIGHT["plain"]))
     assert (
         str(check(pair, BlockProof(QUICK), Solver(Clock(60))).open) == "the pipelined program is one thread"
     )
+
+
+@pytest.mark.parametrize("at", [0, 1])
+def test_an_access_of_any_length_is_refused(at):
+    """Before the block, and in it."""
+    programs = [parse(text) for text in (loop(STORE, f"out; {STORE}"), f"{STORE}\n" + stages(STORE))]
+    for program in programs:
+        store = [each for each in walk(program.body) if isinstance(each, Store)][at]
+        store.address = store.address._replace(span=Span("n", "n"))
+    failure = check(link(*programs), StagedProof(QUICK, False), Solver(Clock(60))).open
+    assert str(failure) == "an access has a fixed size"
 
 
 def test_a_valid_lists_the_alias_facts_that_it_used():

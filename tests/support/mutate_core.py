@@ -87,6 +87,16 @@ TESTS = {
 """The tests under tests/core that must notice a change to each module."""
 HARMLESS = {
     "it only saves work": [
+        "core/stages/trip.run: way != NEVER",
+        "core/stages/trip.held: guard == NEVER",
+        "core/stages/trip.held: len(values)",
+        "core/stages/guards.of: term in",
+        "core/stages/guards.of: each",
+        "core/stages/guards._choose: key not in",
+        "core/stages/guards._choose: len(self._choices)",
+        "core/stages/guards._choose: raise",
+        "core/stages/conflicts.in_later_trips: touch.base not in",
+        "core/stages/conflicts._after_moving: array.lanes",
         "core/judge.denial: reads_stores",
         "core/prover._congruent: depth",
         "core/prover._congruent: a.op in ('var'",
@@ -157,6 +167,9 @@ HARMLESS = {
         "core/memory._candidates: left & apart",
     ],
     "it only chooses among sound ways, or among true facts": [
+        "core/stages/rule._with_arms:",
+        "core/stages/trip._compute: is_test",
+        "core/stages/trip._compute: all(",
         "core/judge.alias_facts: bytewise",
         "core/prover._congruent: a.width",
         "core/prover._is_counted_choice:",
@@ -233,6 +246,9 @@ HARMLESS = {
         "core/integers._formula: self._depth",
     ],
     "another check, or the types, already say so": [
+        "core/stages/rule._use: reader and",
+        "core/stages/rule._use: raise Open(UpToDate",
+        "core/stages/spelling.settled: stays(",
         "core/prover._unproved_part: a.width == MEMORY",
         "core/bitvectors.guard_of: old.op",
         "core/prover._interleaved: 'span'",
@@ -266,6 +282,8 @@ HARMLESS = {
     ],
     "it is for display": ["core/terms.__repr__:", "core/cutpoints.follow: way"],
     "without it the core is stricter": [
+        "core/stages/trip._loop: number ==",
+        "core/stages/original.__init__: self.again",
         "core/instances.holds: proved",
         "core/ranges._compared: closed",
         "core/bitvectors.script: args",

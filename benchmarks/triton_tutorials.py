@@ -154,7 +154,7 @@ def measure(tutorials, folder, only, timeout):
         counts[is_pipelined(files)][outcome(result)] += 1
         print(name, f"{seconds[-1]:.1f} s", outcome(result), "" if result else result.reason, flush=True)
     rows = [[each, counts[True][each], counts[False][each]] for each in sorted(counts[True] + counts[False])]
-    print(table(["Verdict", "Pipelined", "Nothing pipelined"], rows))
+    table(["Verdict", "Pipelined", "Nothing pipelined"], rows)
     print(f"{left_out} left out. CPU seconds a pair: median {median(seconds):.1f}, most {max(seconds):.1f}")
 
 

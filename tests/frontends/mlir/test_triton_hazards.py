@@ -87,6 +87,12 @@ def test_two_undefined_values_need_not_be_equal(make):
     assert verdicts(LOAD, start + LOAD, start + use) == ["valid", "unknown"]
 
 
+def test_a_hint_stays_on_its_floats():
+    body = "%w = tt.load %to {} : POINTERS\n%v = tt.load %from {} : POINTERS"
+    hint = "{tt.constancy = dense<4> : tensor<2xi32>}"
+    assert verdicts(body.format(hint, ""), body.format("", hint)) == ["unknown"]
+
+
 def kept_if(bit):
     return f"%l = tt.load %from : POINTERS\n%v = arith.select {bit}, %l, %zero : TILE"
 

@@ -91,7 +91,7 @@ class Guarded(Explorer):
         if self.original.nest[original_at(goal).block] or not self._scan(goal).rewrites:
             return None
         following = self.advance(goal, ask=False)
-        return (following, []) if following else None
+        return (following, []) if following and not self.original.nest[original_at(following).block] else None
 
     def _run_ahead(self, goal: Goal) -> tuple[Goal, list[Goal]] | None:
         for position, bit in self._scan(goal).undecided:

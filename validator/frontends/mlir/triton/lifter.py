@@ -64,9 +64,11 @@ class Lifter(Walker):
 
     def operate(self, node: Node, operands: list[Value]) -> Sequence[Value]:
         results = self._meaning(node, operands)
+        # A false hint spoils a value, so it is harmless only where the original has it on an equal one.
         if hints := self.conventions.hints_of(node):
             return [
-                tiles.hinted(self.code, hints, each) if isinstance(each, Tile) else each for each in results
+                tiles.disguised(self.code, hints, each) if isinstance(each, Tile) else each
+                for each in results
             ]
         return results
 

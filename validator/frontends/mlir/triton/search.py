@@ -170,7 +170,7 @@ class Search:
     def refute(self) -> Refutation | None:
         ladders: list[Iterable[dict[str, int]]] = [
             map(partial(self._input, size=size, programs=programs), _COUNTS)
-            for size, programs in zip(_SIZES, (1, 2, 1), strict=True)
+            for size, programs in zip(_SIZES, (4, 2, 1), strict=True)
         ]
         masked_off = (self._input(count, 0, 1) for count in (0, 1, 2, 16, 64))
         ladders[1:1] = [
@@ -266,6 +266,7 @@ class Search:
         reference = self.plain[1] if self.plain else run
         written = {at + (1 << _ARRAY_BITS - 1) >> _ARRAY_BITS for at in reference.stored}
         apart = tuple(name for n, name in enumerate(self.types, 1) if name in self.pointers and n in written)
+        apart = apart or tuple(self.pointers)
         if _PROGRAMS in self.pair.assumed_registers and (self.ids or not self.kernels[0].is_amd):
             ranges += (f"{_PROGRAMS} <= {_USUAL_GRID:#x}",)
         if any(registers[name] < 0 for name in self.bounds) or registers[_PROGRAMS] > _USUAL_GRID:

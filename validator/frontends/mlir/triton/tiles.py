@@ -148,7 +148,7 @@ def forbid_poison(code: Code, tile: Tile) -> None:
         code.require(~tile.poison)
 
 
-def _disguised(code: Code, name: str, tile: Tile) -> Tile:
+def disguised(code: Code, name: str, tile: Tile) -> Tile:
     """Equal only to the same disguise of an equal value. A pointer keeps its base."""
     kind, word = tile.type, code.uninterpreted(f"{name} {tile.type}", word_width(tile.type), *parts([tile]))
     if kind.size > 1:
@@ -156,16 +156,11 @@ def _disguised(code: Code, name: str, tile: Tile) -> Tile:
     return replace(tile, scalar=tile.scalar + word if kind.is_pointer else word, quotient_of=None)
 
 
-def hinted(code: Code, hints: str, tile: Tile) -> Tile:
-    """A false hint spoils the value, so it is harmless only where the original has it on an equal one."""
-    return tile if tile.type.is_float else _disguised(code, hints, tile)
-
-
 def exported(code: Code, tile: Tile) -> Tile:
     """As an operand of an access. Poison matches only the original's poison, and as a mask it may be true."""
     if not tile.poison:
         return tile
-    spoilt = _disguised(code, "poison", tile)
+    spoilt = disguised(code, "poison", tile)
     if tile.type.width == 1:
         spoilt = replace(spoilt, scalar=code.literal(1, 1) if tile.type.size > 1 else spoilt.scalar)
     return _chosen(tile.poison, spoilt, tile)

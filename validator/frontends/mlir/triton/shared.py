@@ -16,6 +16,7 @@ from validator.limits import RING_SLOTS
 
 _TAKE_MEMORY = {
     *("ttg.local_alloc", "ttg.convert_layout", "tt.atomic_rmw", "tt.atomic_cas"),
+    *("tt.atomic_load", "tt.atomic_poll"),
     *("tt.reduce", "tt.scan", "tt.histogram", "tt.gather", "tt.reshape", "tt.cat"),
 }
 """Later passes may give these the memory of a buffer that is past its last use."""

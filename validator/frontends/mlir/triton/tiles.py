@@ -34,8 +34,6 @@ _BY_LAYOUT = {
     *(
         "amdg.scaled_upcast_fp4",
         "amdg.scaled_upcast_fp8",
-        "amdg.scaled_downcast_fp4",
-        "amdg.scaled_downcast_fp8",
     ),
 }
 """Their order of summing, or of elements, may depend on the layouts."""

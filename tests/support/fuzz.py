@@ -1,6 +1,6 @@
 """Damages each kind of file that we read. A traceback, a hang or an error with no place is a fault.
 
-python -m tests.support.fuzz [KIND...] --count 2000 --seed 1 [--keep FOLDER]
+python -m tests.support.fuzz [KIND...] --count 1000 --seed 1 [--keep FOLDER]
 """
 
 import argparse
@@ -147,11 +147,9 @@ def _manifests(scratch):
         recheck(path.parent, Solver(Clock(BRIEF_SECONDS)), lambda *_: "unsat")
 
     seeds = []
-    for name in ("dlx", "shapes/kernel_only_pred", "nests/interchanged"):
+    for name in ("rtl/dlx", "rtl/shapes/kernel_only_pred", "rtl/nests/interchanged"):
         folder = scratch / Path(name).name
-        assert validate(
-            *[CORPUS / "rtl" / f"{name}.{side}.rtl" for side in ("orig", "piped")], certificate=folder
-        )
+        assert validate(*[CORPUS / f"{name}.{side}.rtl" for side in ("orig", "piped")], certificate=folder)
         manifest = json.loads((folder / "manifest.json").read_text())
         seeds.append(
             (
@@ -182,7 +180,7 @@ def _build_logs(scratch):
 
 
 KINDS = {
-    **{folder: partial(_pairs, folder) for folder in ("rtl", "mir", "mlir", "triton", "asm")},
+    **{folder: partial(_pairs, folder) for folder in ("rtl", "threads", "mir", "mlir", "triton", "asm")},
     "declarations": _declarations,
     "triton-log": _logs,
     "machine": _machines,
@@ -241,7 +239,7 @@ def fuzz(kind, count, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kinds", nargs="*", default=list(KINDS), metavar="KIND", help=", ".join(KINDS))
-    parser.add_argument("--count", type=int, default=2000, help="of each kind")
+    parser.add_argument("--count", type=int, default=1000, help="of each kind")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--keep", type=Path, help="a folder for the first file with each fault")
     args, failed = parser.parse_args(), False

@@ -88,9 +88,15 @@ def test_two_undefined_values_need_not_be_equal(make):
 
 
 def test_a_hint_stays_on_its_floats():
-    body = "%w = tt.load %to {} : POINTERS\n%v = tt.load %from {} : POINTERS"
-    hint = "{tt.constancy = dense<4> : tensor<2xi32>}"
-    assert verdicts(body.format(hint, ""), body.format("", hint)) == ["unknown"]
+    """Through equal pointers it is true, and follows from them."""
+    hint, integers = "{tt.constancy = dense<4> : tensor<2xi32>}", "tensor<64x64xi32, #blocked>"
+    start = "%row = tt.make_range {end = 64 : i32, start = 0 : i32} : tensor<64xi32>\n"
+    start += "%flat = tt.expand_dims %row {axis = 0 : i32} : tensor<64xi32> -> tensor<1x64xi32>\n"
+    start += f"%all = tt.broadcast %flat : tensor<1x64xi32> -> {integers}\n"
+    start += f"%apart = tt.addptr %from, %all : POINTERS, {integers}\n"
+    for pointers, verdict in (("%from", "valid"), ("%apart", "unknown")):
+        body = f"%w = tt.load %to {{}} : POINTERS\n%v = tt.load {pointers} {{}} : POINTERS"
+        assert verdicts(start + body.format(hint, ""), start + body.format("", hint)) == [verdict]
 
 
 def kept_if(bit):

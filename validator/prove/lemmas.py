@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from validator.core.cutpoints import ORIGINAL, PIPELINED, Goal, Lemma
 from validator.core.obligations import Known, Open, Rewritten
 from validator.core.polynomials import same_polynomial
 from validator.core.terms import Term, is_sum, split, subterms
-from validator.ir.program import Instruction, Load, Op, Store, writes
+from validator.ir.program import Instruction, Load, Op, Opaque, Store, writes
 from validator.limits import RING_SLOTS
 from validator.prove.samples import is_data, value
 from validator.prove.stepping import Stepper, pipelined_at
@@ -88,19 +88,22 @@ class Scan:
         self.slot: Term | None = None
         """A place in a ring that the path leaves open."""
         self.idle = False
-        """Whether some access is sure not to happen. Tiles do not count: a ring always has an idle one."""
+        """Whether some access is sure not to happen."""
         visit, draft = pipelined_at(goal), guesser.stepper.draft
         self._state, self._seen = visit.before.copy(), dict[Term, Term]()
         evaluator, footprint = draft.evaluators[PIPELINED], goal.known.footprint
-        for position, instruction in enumerate(draft.cfgs[PIPELINED].blocks[visit.block].code):
+        code = draft.cfgs[PIPELINED].blocks[visit.block].code
+        for position, instruction in enumerate(code):
             if guard := guard_of(instruction):
                 self._fold(position, guard)
             restore = (
                 self._relocate(position, instruction) if isinstance(instruction, (Load, Store)) else None
             )
             effects = evaluator.run((instruction,), self._state, footprint, None)
-            guards = [access.guard for access in effects.accesses if access.address.op != "span"]
-            self.idle |= any(each and each.op == "const" for each in guards)
+            if not self.idle and any(
+                access.guard and access.guard.op == "const" for access in effects.accesses
+            ):
+                self.idle = not _rereads(instruction, code)
             if restore and restore.register not in writes(instruction):
                 self._state_lemma(restore)
             if type(instruction) is Op and instruction.opcode != "copy":
@@ -214,6 +217,12 @@ def guard_of(instruction: Instruction) -> str | None:
         return instruction.guard
     first = instruction.args[0] if isinstance(instruction, Op) and instruction.opcode == "select" else None
     return first if isinstance(first, str) else None
+
+
+def _rereads(instruction: Instruction, code: Sequence[Instruction]) -> bool:
+    """Whether it loads a tile that a register remembers. A ring always has such a load that is idle."""
+    span = instruction.address.span if isinstance(instruction, Load) else None
+    return span is not None and not any(type(each) is Opaque and span.shape in each.dests for each in code)
 
 
 def _atoms(bit: Term) -> Iterator[Term]:

@@ -2,6 +2,7 @@
 
 import gc
 import multiprocessing
+import re
 import resource
 import sys
 import time
@@ -82,8 +83,8 @@ def action(axis, size, mode):
     return lambda: {result.verdict for result in validate_all(pairs, timeout=TIMEOUT)} - {mode}
 
 
-def peak_megabytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+def megabytes(field):
+    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
 def cpu_seconds():
@@ -95,17 +96,18 @@ def cpu_seconds():
 
 
 def measure(number, size, mode):
-    gc.disable()  # as in the commands
+    if "batch" not in AXES[number].name:
+        gc.disable()  # the commands collect only between pairs
     action(AXES[number], 2, mode)()  # imports are no part of it
     run, times = action(AXES[number], size, mode), []
-    before = peak_megabytes()
+    before = megabytes("VmRSS")
     while len(times) < REPEATS and sum(times) < ENOUGH_SECONDS:
         gc.collect()
         start = cpu_seconds()
         surprises = run()
         times.append(cpu_seconds() - start)
         if len(times) == 1:
-            added = peak_megabytes() - before
+            added = megabytes("VmHWM") - before
     return Point(min(times), added, ", ".join(surprises))
 
 

@@ -1,28 +1,27 @@
 """Every format through the command, a batch and the library: python -m benchmarks.interfaces"""
 
 import shutil
-import subprocess
 import sys
 import tempfile
 from itertools import product
 from pathlib import Path
 from random import Random
 
-from benchmarks.timing import fastest, ms, table
+from benchmarks.timing import ms, table, timed
 from tests.support import CORPUS
 from tests.support.workloads import make_pair, mutate
 from validator import find_pairs, validate
 
 VALIDATE = str(Path(sys.executable).with_name("validate"))
 IMPORTS = sys.executable, "-c", "import lark, z3, rich.console"
-BATCH, REPEATS = 20, 7
+BATCH, REPEATS = 20, 5
+CALLS = "import sys, validator; [validator.validate(*sys.argv[2:]) for _ in range(int(sys.argv[1]))]"
 GENERATED = {"RTL, block": "block", "RTL, branches": "guarded"}
 FOLDERS = {"RTL, nests": "rtl/nests", "MIR": "mir", "MLIR": "mlir", "Triton": "triton", "assembly": "asm"}
 
 
 def command(*arguments):
-    """The seconds that it takes."""
-    return fastest(lambda: subprocess.run(arguments, capture_output=True, check=False), 1)
+    return timed(arguments)[0]
 
 
 def generated(folder, shape, size, verdict):
@@ -59,7 +58,8 @@ def row(name, verdict, pair, scratch):
     in_turns = [(command(VALIDATE, *pair), command(*IMPORTS)) for _ in range(REPEATS)]  # so under one load
     alone, imports = map(min, zip(*in_turns, strict=True))
     batch = command(VALIDATE, "--pairs", folder) / BATCH
-    library = fastest(lambda: validate(*pair), REPEATS)
+    first, more = (command(sys.executable, "-c", CALLS, str(count), *pair) for count in (1, 1 + BATCH))
+    library = (more - first) / BATCH
     return name, verdict, f"{lines(pair[1]):,}", ms(alone), f"{alone / imports:.2f}", ms(batch), ms(library)
 
 

@@ -12,7 +12,6 @@ from __future__ import annotations
 import argparse
 import json
 import re
-import resource
 import shlex
 import statistics
 import subprocess
@@ -21,7 +20,7 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.timing import ms, table
+from benchmarks.timing import ms, table, timed
 
 HEXAGON = "--target=hexagon -mcpu=hexagonv67 -G0 -O2"
 AARCH64 = "--target=aarch64-none-elf -O3 -mllvm -aarch64-enable-pipeliner"
@@ -50,16 +49,6 @@ class Checked(NamedTuple):
     changed: dict[str, tuple[str, str]]
     """Each changed function's verdict and reason."""
     others_undecided: int
-
-
-def timed(command: list[str]) -> tuple[float, subprocess.CompletedProcess[str]]:
-    def spent() -> float:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
-
-    started = spent()
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    return spent() - started, done
 
 
 def compile_once(source: Path, flags: list[str], stem: Path) -> float | None:

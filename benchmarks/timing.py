@@ -1,6 +1,8 @@
 """What the benchmark scripts share."""
 
 import gc
+import resource
+import subprocess
 import time
 
 
@@ -13,6 +15,18 @@ def fastest(action, repeats):
         action()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def timed(command):
+    """The CPU seconds of a process and its children, and what came of it."""
+
+    def spent():
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    started = spent()
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    return spent() - started, done
 
 
 def table(head, rows):

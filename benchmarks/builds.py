@@ -18,8 +18,8 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from benchmarks.projects import CONFIGS, timed
-from benchmarks.timing import ms, table
+from benchmarks.projects import CONFIGS
+from benchmarks.timing import ms, table, timed
 
 VALIDATE_CC = str(Path(sys.executable).with_name("validate-cc"))
 

@@ -116,10 +116,6 @@ def _cell(keyword: Token, address: Address, width: int) -> str:
     return Cell(address.base, address.offset, width).name
 
 
-def _line(token: Token) -> int:
-    return token.line or 0
-
-
 def _statements(body: list[Any]) -> list[Statement]:
     for item in body:
         if type(item) is _Declaration:
@@ -137,7 +133,7 @@ class _ToIR:
         return items
 
     def copy(self, items: list[Token]) -> Op:
-        return Op(items[0][:-1].rstrip(), "copy", _operands(items[1:], False), 64, False, _line(items[0]))
+        return Op(items[0][:-1].rstrip(), "copy", _operands(items[1:], False), 64, False, items[0].line)
 
     def operation(self, items: list[Token]) -> Op | Opaque:
         if items[1].type == "OPAQUE":
@@ -147,18 +143,18 @@ class _ToIR:
         if opcode == "copy":
             raise _Misfit(items[1], "a copy has no opcode: write `d = s`")
         args = _operands(items[2:], opcode in _FLOAT_OPCODES or (floating and opcode == "select"))
-        return Op(items[0][:-1].rstrip(), opcode, args, width, floating, _line(items[0]))
+        return Op(items[0][:-1].rstrip(), opcode, args, width, floating, items[0].line)
 
     def results(self, items: list[Token]) -> Opaque:
         at = next(n for n, token in enumerate(items) if token.type == "OPAQUE")
         name, width, floating = _mnemonic(items[at])
         args = _operands(items[at + 1 :], floating)
-        return Opaque(_targets(items[:at]), name[1:].strip('"'), args, width, floating, _line(items[0]))
+        return Opaque(_targets(items[:at]), name[1:].strip('"'), args, width, floating, items[0].line)
 
     def call(self, items: list[Token]) -> Call:
         at = next(n for n, token in enumerate(items) if token.type == "CALL")
         args = tuple(map(str, items[at + 2 :]))
-        return Call(_targets(items[:at]), items[at + 1].strip('"'), args, _line(items[0]))
+        return Call(_targets(items[:at]), items[at + 1].strip('"'), args, items[0].line)
 
     def load(self, items: list[Any]) -> Load:
         _, width, floating = _mnemonic(items[1])
@@ -189,10 +185,10 @@ class _ToIR:
         return items[0].lower(), frozenset(name[1:-1] for name in items[1:])
 
     def label(self, items: list[Token]) -> Label:
-        return Label(items[0].value, _line(items[0]))
+        return Label(items[0].value, items[0].line)
 
     def goto(self, items: list[Token]) -> Goto:
-        return Goto(items[1].value, _line(items[0]))
+        return Goto(items[1].value, items[0].line)
 
     def branch(self, items: list[Any]) -> Branch:
         return Branch(items[1], items[3].value, items[0].line)
@@ -223,7 +219,7 @@ class _ToIR:
     keeps = queue
 
     def send(self, items: list[Token]) -> Send:
-        return Send(_line(items[0]))
+        return Send(items[0].line)
 
     def out(self, items: list[Token]) -> _Declaration:
         return _Declaration(items[0], tuple(map(str, items[1:])))
@@ -274,7 +270,7 @@ def _program(text: str, source: Source, lines_before: int = 0) -> Program:
     except Unexpected as error:
         raise explain(error, Source(source.name, "\n" * lines_before + text)) from None
     except _Misfit as error:
-        raise source.error(error.cause, _line(error.token), error.token.value) from None
+        raise source.error(error.cause, error.token.line, error.token.value) from None
 
 
 def _assemble(items: Any, source: Source) -> Program:

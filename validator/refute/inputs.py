@@ -14,6 +14,7 @@ from typing import Literal
 
 from validator.ir import floats
 from validator.ir.analysis.shape import Shape
+from validator.ir.cfg import is_temporary
 from validator.ir.interpreter import MemoryEvent, Run
 from validator.ir.link import Pair
 from validator.ir.operations import OPERATIONS
@@ -52,10 +53,12 @@ def _pointers(shape: Shape, bases: set[str]) -> set[str]:
 
 
 def _compared_with(shape: Shape) -> set[int]:
-    tests = [
-        op for block in shape.cfg.blocks for op in block.code if type(op) is Op and op.opcode in ("eq", "ne")
-    ]
-    return {arg for op in tests for arg in op.args if isinstance(arg, int) and abs(arg) > 2}
+    ops = [op for block in shape.cfg.blocks for op in block.code if type(op) is Op]
+    in_conditions: dict[object, object] = {
+        op.dest: op.args[0] for op in ops if op.opcode == "copy" and is_temporary(op.dest)
+    }
+    args = (in_conditions.get(arg, arg) for op in ops if op.opcode in ("eq", "ne") for arg in op.args)
+    return {arg for arg in args if isinstance(arg, int) and abs(arg) > 2}
 
 
 class Inputs:
@@ -83,7 +86,8 @@ class Inputs:
             arg for op in operations if OPERATIONS[op.opcode].shape == "float" for arg in (op.dest, *op.args)
         } | pair.original.floats
         cycles = [number for loop in original.loops.values() for number in loop.cycle]
-        exits = cycles if original.steering_exits(cycles) else original.rank
+        # Stages share out the trips of an outer loop too.
+        exits = cycles if original.steering_exits(cycles) and not pair.is_staged else original.rank
         inner = original.steering_exits(exits)
         self._indexes = self._rising & inner
         self._rows = original.counting - inner - assumed

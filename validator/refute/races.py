@@ -24,6 +24,8 @@ _SCHEDULES = (
     Schedule("random", 4, 4),
 )
 """The plainest first: one trip at a time, which has no race."""
+_FAR_AHEAD = Schedule("newest", 512, 512)
+"""For trips that meet only far apart, as when a byte that indexes wraps around."""
 
 
 def staged_witness(problem: Problem, solver: Solver) -> Witness | None:
@@ -31,11 +33,11 @@ def staged_witness(problem: Problem, solver: Solver) -> Witness | None:
     prover = Prover(solver, pair.original.pointer_width, THOROUGH)
     hunters = [Hunter(problem, prover, schedule) for schedule in _SCHEDULES]
     lines = frozenset(statement.line for statement in walk(pair.original.body))
-    wildest = hunters[-2:]
+    wildest, far_ahead = hunters[-2:], Hunter(problem, prover, _FAR_AHEAD)
     witnesses = chain(
         (hunter.glance() for hunter in hunters),
         (hunter.few_trips() for hunter in hunters),
-        (hunter.steered(lines) for hunter in wildest),
+        (hunter.steered(lines) for hunter in (*wildest, far_ahead)),
         (hunter.along_paths(Explorer(Task(pair, solver, QUICK))) for hunter in wildest),
     )
     return next(filter(None, witnesses), None)

@@ -12,7 +12,7 @@ from validator.c_code.statements import Body, Scope
 from validator.ir import Load, Loop, Pipeline, Stages, Statement, Store
 from validator.ir.analysis.trips import exposed_reads
 from validator.ir.cfg import is_temporary
-from validator.ir.link import Pair
+from validator.ir.link import Pair, link
 from validator.ir.program import reads, walk, writes
 from validator.limits import MAX_C_WIDTH
 
@@ -40,9 +40,9 @@ def print_c(pair: Pair, threads: int) -> str:
     """The pipelined program, which must have been proved."""
     check_printable(pair)
     program, cfg = pair.pipelined, pair.pipelined_cfg
-    scope = Scope(program, pair.widths)
-    given = exposed_reads(pair.original_cfg, 0, pair.shapes[0].rank)[0].union(pair.observed)
-    fields = identifiers([(name, name) for name in pair.widths if name in given], FIELDS)
+    scope = Scope(pair.original, program, pair.widths)
+    given = _given(pair)
+    fields = identifiers([(name, name) for name in given], FIELDS)
     blocks = [statement for statement in walk(program.body) if isinstance(statement, Stages)]
     read = {name for each in walk(program.body) for name in reads(each)}
     read.update(pair.observed, *[stage.queue for block in blocks for stage in block.stages])
@@ -62,7 +62,7 @@ def print_c(pair: Pair, threads: int) -> str:
     kernel += [f"state->{fields[name]} = {scope.value(name)};" for name in pair.observed]
     kernel += [f"(void){scope.registers[name]};" for name in pair.widths if name in declared - used]
     kernel += [] if pair.observed else ["(void)state;"]
-    members = [f"{c_type(pair.widths[name])} {fields[name]};" for name in pair.widths if name in fields]
+    members = [f"{c_type(pair.widths[name])} {fields[name]};" for name in given]
     code = [definition for loop in loops.values() for definition in loop.definitions]
     code.append(function("void kernel(struct kernel_state *state)", *kernel))
     helpers = scope.operations.helpers_of("".join(code))
@@ -76,6 +76,17 @@ def print_c(pair: Pair, threads: int) -> str:
         *code,
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _given(pair: Pair) -> list[str]:
+    """The fields. The caller declares the struct too, so its layout depends on the original alone."""
+    widths = link(pair.original, pair.original).widths
+    for name, width in widths.items():
+        if pair.widths[name] > width:
+            cause = f"the stages widen `{name}` from the original's {width} bits to {pair.widths[name]}"
+            raise pair.pipelined.source.error(f"{cause}; if that is meant, declare it in the original")
+    given = exposed_reads(pair.original_cfg, 0, pair.shapes[0].rank)[0].union(pair.observed)
+    return [name for name in widths if name in given]
 
 
 def _outside_stages(code: Sequence[Statement]) -> Iterator[Statement]:

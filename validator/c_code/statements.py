@@ -35,11 +35,14 @@ _Signature = tuple[str, tuple[int, ...], tuple[int, ...]]
 class Scope:
     """What all the functions of a file share: names, helpers and external functions."""
 
-    def __init__(self, program: Program, widths: Mapping[str, int]) -> None:
+    def __init__(self, original: Program, program: Program, widths: Mapping[str, int]) -> None:
         self.widths, self.operations, statements = widths, Operations(), list(walk(program.body))
-        external = [self.signature(each) for each in statements if isinstance(each, (Opaque, Call))]
-        self.functions = identifiers([(each, each[0]) for each in dict.fromkeys(external)], FUNCTIONS)
-        self.prototypes = [self._prototype(each) for each in dict.fromkeys(external)]
+        # The original alone says which function a name stands for, since the user links them by name.
+        self.functions = identifiers(self._externals(original).items(), FUNCTIONS)
+        called = self._externals(program)
+        added = [each for each in called.items() if each[0] not in self.functions]
+        self.functions |= identifiers(added, FUNCTIONS, self.functions.values())
+        self.prototypes = list(map(self._prototype, called))
         self.registers = identifiers([(name, name) for name in widths], LOCALS, self.functions.values())
         self.labels = identifiers(
             [(each.name, each.name) for each in statements if isinstance(each, Label)], LOCALS
@@ -49,6 +52,10 @@ class Scope:
         }
         """The registers that are held as floats, which spares a recurrence the moves to integers and back."""
         self.floats.difference_update(*[writes(each) for each in statements if len(writes(each)) > 1])
+
+    def _externals(self, program: Program) -> dict[_Signature, str]:
+        steps = (each for each in walk(program.body) if isinstance(each, (Opaque, Call)))
+        return {self.signature(step): step.name for step in steps}
 
     def signature(self, step: Opaque | Call) -> _Signature:
         literal_bits = step.width if isinstance(step, Opaque) else 0

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Iterator
 from functools import partial
+from itertools import filterfalse
 
 from validator.core.clock import Clock
 from validator.core.obligations import (
@@ -170,12 +171,13 @@ class _Block:
 
     def _check_exits(self, exits: dict[int, int]) -> Iterator[tuple[Point, Point]]:
         keepers = {name: number for number, stage in enumerate(self._stages) for name in stage.keeps}
-        changed = self.loop.written.union(*self._written)
+        # A temporary has a different name in each program, and no stage writes one that is read outside it.
+        changed = self.loop.written.union(*[filterfalse(is_temporary, each) for each in self._written])
         for theirs, expected in self.loop.exits.items():
             for ours, found in exits.items():
                 if (guard := self._guards.both(expected, found)) != NEVER:
                     for name in sorted(changed & self._live[theirs]):
-                        if not self._agrees(keepers.get(name, 0), name, guard):
+                        if is_temporary(name) or not self._agrees(keepers.get(name, 0), name, guard):
                             raise Open(SameRegister(name))
                     yield (theirs, 0), (ours, 0)
 

@@ -70,7 +70,7 @@ def test_the_graph_has_control_dependences():
 def test_a_loop_that_stays_sequential_says_why(program, threads, reason):
     result = across_cores(program, threads)
     assert result and reason in result.loops[0].reason
-    assert "omp" not in result.c and result.program.body == parse(program).body
+    assert "#pragma omp" not in result.c and result.program.body == parse(program).body
 
 
 def test_each_loop_is_cut_by_itself():

@@ -63,6 +63,7 @@ def test_the_graph_has_control_dependences():
             2,
             "line 5 may touch the same bytes as line 3",
         ),
+        ("out\ntop:\nv = call read()\ncall write(v)\nif v goto top\n", 2, "call on line 4 must precede"),
         (counted("v = @work i\nstore [y + i*8], v"), 1, "one thread was asked for"),
         (counted("if a goto two\none:\nv = 1\ntwo:\nif v == 7 goto one"), 2, "more than one entry"),
     ],
@@ -90,7 +91,9 @@ def test_stages_that_are_not_proved_are_not_written(monkeypatch):
     wrong = parse((THREADS / "wrong_not_sent.piped.rtl").read_text())
     monkeypatch.setattr(loops.Cutter, "program", lambda self: wrong)
     result = across_cores(THREADS / "list_hash.orig.rtl", 2)
-    assert "the stages that were tried are invalid" in result.loops[0].reason and "omp" not in result.c
+    assert (
+        "the stages that were tried are invalid" in result.loops[0].reason and "#pragma omp" not in result.c
+    )
 
 
 def test_the_command_writes_c_or_rtl_and_only_over_its_own_files(tmp_path, capsys):

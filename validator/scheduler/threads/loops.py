@@ -9,7 +9,7 @@ from validator.core.clock import Clock
 from validator.core.obligations import Open
 from validator.core.stages.original import OriginalTrip
 from validator.core.stages.trip import Symbols
-from validator.ir import Program
+from validator.ir import Call, Program
 from validator.ir.analysis.shape import NaturalLoop
 from validator.ir.analysis.trips import Tangled
 from validator.ir.link import Pair
@@ -91,8 +91,11 @@ def _culprit(graph: Graph, group: int) -> str:
     for edge in graph.edges:
         inside = graph.group_of[edge.source] == graph.group_of[edge.target] == group
         if inside and edge.kind == "memory" and edge.carried and edge.source > edge.target:
-            first, second = graph.nodes[edge.source].line, graph.nodes[edge.target].line
-            return f"; line {first} may touch the same bytes as line {second} of a later trip"
+            first, second = graph.nodes[edge.source], graph.nodes[edge.target]
+            later = f"line {second.line} of a later trip"
+            if isinstance(first.step, Call) and isinstance(second.step, Call):
+                return f"; the call on line {first.line} must precede that on {later}"
+            return f"; line {first.line} may touch the same bytes as {later}"
     return ""
 
 

@@ -7,8 +7,9 @@ import re
 from functools import cached_property
 from typing import NamedTuple
 
+import capstone
+
 from validator.frontends.asm.assembler import UNIFIED, UNIFIED_SYNTAX
-from validator.frontends.asm.disassembler import disassemble
 from validator.frontends.asm.image import Image
 from validator.frontends.asm.sections import Instruction, Location, Section
 from validator.frontends.asm.target import Unsupported
@@ -76,8 +77,11 @@ class Listing:
             cause = f"the code passes the limit of {MAX_MACHINE_INSTRUCTIONS:,} instructions"
             raise self.image.source.error(cause)
         target = self.image.target
+        arch, syntax, *modes = (getattr(capstone, name) for name in target.capstone)
+        decoder = capstone.Cs(arch, sum(modes))  # a new one, since it remembers open IT blocks
+        decoder.syntax, decoder.skipdata = syntax, True
         run = []
-        for offset, size, name, operands in disassemble(target.capstone, section.data[start:end], start):
+        for offset, size, name, operands in decoder.disasm_lite(section.data[start:end], start):
             mnemonic, _, suffix = name.partition(".")
             text, reference = f"{name} {operands}".strip(), section.references.get(offset)
             run.append(

@@ -17,6 +17,7 @@ from tests.support import axes
 from validator import validate_all
 from validator.ir import Source
 from validator.scheduler import pipeline
+from validator.scheduler.threads import across_cores
 
 TIMEOUT = 120
 REPEATS, ENOUGH_SECONDS = 3, 1.0
@@ -53,6 +54,10 @@ AXES = [
     Axis("Branches in a body", 10, axes.branches),
     Axis("Branches before a loop", 40, axes.code_around),
     Axis("Depth of a nest", 3, axes.nest),
+    Axis("Threads: body", 200, axes.threaded_body),
+    Axis("Threads: `noalias` arrays", 40, axes.threaded_stores),
+    Axis("Threads: arrays that may overlap", 30, partial(axes.threaded_stores, apart=False)),
+    Axis("Threads: branches round one sum", 15, axes.threaded_branches),
     Axis("Functions, MIR", 10, axes.mir_functions, False),
     Axis("Functions, MLIR", 10, axes.mlir_functions, False),
     Axis("Functions, assembly", 10, axes.assembly_functions, False),
@@ -69,14 +74,18 @@ class Point(NamedTuple):
 
 
 def scheduled(case):
-    return pipeline(case.original, nest="inner", timeout=TIMEOUT)
+    """The verdict, and the text that is written."""
+    if "stages {" in case.right:
+        return (cut := across_cores(case.original, 2, timeout=TIMEOUT)).verdict, cut.c
+    result = pipeline(case.original, nest="inner", timeout=TIMEOUT)
+    return result.verdict, result.text if result else ""
 
 
 def action(axis, size, mode):
     """What is timed. It gives the verdict, if that is not the right one."""
     case = axis.make(size)
     if mode == "pipeline":
-        return lambda: {scheduled(case).verdict} - {"valid"}
+        return lambda: {scheduled(case)[0]} - {"valid"}
     texts = {"a": case.original, "b": case.right if mode == "valid" else case.wrong}
     pairs = [tuple(Source(f"{name}.{case.extension}", text) for name, text in texts.items())]
     pairs *= size if "batch" in axis.name else 1
@@ -107,7 +116,7 @@ def measure(number, size, mode):
         surprises = run()
         times.append(cpu_seconds() - start)
         if len(times) == 1:
-            added = megabytes("VmHWM") - before
+            added = max(megabytes("VmHWM") - before, 0)
     return Point(min(times), added, ", ".join(surprises))
 
 
@@ -133,7 +142,7 @@ def row(number):
     )
     output = ""
     if axis.scheduled:
-        few, many = (scheduled(axis.make(size)).text.count("\n") for size in (axis.size, 10 * axis.size))
+        few, many = (scheduled(axis.make(size))[1].count("\n") for size in (axis.size, 10 * axis.size))
         output = f"×{many / few:.1f}"
     measured = [cell for mode in MODES for cell in cells(number, mode)]
     return [axis.name, f"{10 * axis.size:,}", f"{large:,} ×{large / small:.1f}", *measured, output]

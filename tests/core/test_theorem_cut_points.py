@@ -7,7 +7,7 @@ split its states by their paths, so the cut and a pair of states fix the path th
 import z3
 from z3 import And, Implies, Not, Or
 
-from tests.support.induction_prover import Code, State, Theory
+from tests.support.induction_prover import Code, State, Theory, assert_follows
 
 Int, Bool = z3.IntSort(), z3.BoolSort()
 original, pipelined = Code("original"), Code("pipelined")
@@ -108,3 +108,19 @@ def test_a_whole_proof_suffices_for_every_run_and_each_check_is_needed():
     same = And(ends(pipelined, total, t), result(pipelined.run(total, t)) == result(original.run(k, s)))
     theory.case("root", Implies(ends(original, k, s), same), [ROOT, k, length(s)], [s, t])
     assert theory.needed == set(PREMISES)
+
+
+def test_a_register_that_a_cut_leaves_out_has_kept_its_value():
+    """One step of a run, for core/frame.py. By induction it holds from the start, and up to the end."""
+    phase, following, first, last, before, after, kept = z3.Ints(
+        "phase following first last before after kept"
+    )
+    named = z3.Bool("the block names the register")
+    premises = {
+        "no run goes back a phase": phase <= following,
+        "only its phases name it": Implies(named, And(first <= phase, phase <= last)),
+        "only a block that names it changes it": Or(named, after == before),
+    }
+    asleep = Implies(And(Implies(phase < first, before == kept), following < first), after == kept)
+    settled = Implies(phase > last, And(following > last, after == before))
+    assert_follows(And(asleep, settled), premises)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from tests.support import CORPUS
 from tests.support.guarded_shapes import kernel_only
+from tests.support.threads.loops import staged
 from tests.support.workloads import make_pair
 
 
@@ -178,3 +179,27 @@ def assembly_functions(count):
         )
 
     return Case(*map(with_own_labels, case[:3]), "s")
+
+
+def _across_cores(head, body):
+    """The wrong stages do not send the index."""
+    original = _text(head, "loop i < n {", body, "i = add i, 1", "}")
+    right = staged(original, threads=2)
+    return Case(original, right, re.sub(r"queue i\b,? ?", "queue ", right, count=1))
+
+
+def threaded_body(count):
+    mixing = [line for n in range(count // 2) for line in (f"t = lshr u, {n % 60 + 1}", "u = xor u, t")]
+    return _across_cores(_HEAD, [*_LOAD, *mixing, "store [y + i*8], u"])
+
+
+def threaded_stores(count, apart=True):
+    body = [line for n in range(count) for line in (f"u{n} = @work i, {n}", f"store [y{n} + i*8], u{n}")]
+    return _across_cores(["out", *[f"noalias y{n}" for n in range(count) if apart]], body)
+
+
+def threaded_branches(count):
+    arms = (
+        f"u{n} = @work i, {n}\nif u{n} & 1 goto skip{n}\nsum = add sum, u{n}\nskip{n}:" for n in range(count)
+    )
+    return _across_cores("out sum", arms)

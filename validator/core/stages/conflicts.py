@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from validator.core.stages.trip import Event
 from validator.core.terms import Term, Terms, subterms
+from validator.ir.analysis.bits import positions
+from validator.ir.analysis.labels import LabelIndex
 from validator.ir.operations import signed
 from validator.ir.program import Alias, Call, Load, Store
 from validator.limits import TRIPS_IN_FLIGHT
@@ -39,6 +41,11 @@ class _Array:
 class _Group:
     """The loads, or the stores, that have one label."""
 
+    label: Alias
+    is_store: bool
+    near: list[_Group] = field(default_factory=list)
+    """Of the first `seen` groups, those that it may meet."""
+    seen: int = 0
     events: int = 0
     arrays: dict[_Sum | None, _Array] = field(default_factory=dict)
 
@@ -50,18 +57,13 @@ class _Motion(NamedTuple):
     is_steady: bool = True
 
 
-def members(mask: int) -> Iterator[int]:
-    while mask:
-        lowest = mask & -mask
-        yield lowest.bit_length() - 1
-        mask ^= lowest
-
-
 class Conflicts:
     def __init__(self, terms: Terms, pointer_width: int) -> None:
         self._terms, self._far = terms, 1 << pointer_width - 3  # three such distances do not wrap around
         self._touches: list[Sequence[_Touch]] = []
         self._groups: dict[tuple[Alias, bool], _Group] = {}
+        self._numbered: list[_Group] = []
+        self._index, self._stores = LabelIndex(), 0
         self.used: set[str] = set()
         """The regions that have kept two accesses apart."""
 
@@ -70,7 +72,11 @@ class Conflicts:
         bit = 1 << len(self._touches)
         self._touches.append(list(dict.fromkeys(self._touched(event))))
         for label, is_store, base, offsets in self._touches[-1]:
-            group = self._groups.setdefault((label, is_store), _Group())
+            if (label, is_store) not in self._groups:
+                self._index.add(label, 1 << len(self._numbered))
+                self._stores |= is_store << len(self._numbered)
+                self._numbered.append(self._groups.setdefault((label, is_store), _Group(label, is_store)))
+            group = self._groups[label, is_store]
             array = group.arrays.setdefault(base, _Array())
             group.events, array.events = group.events | bit, array.events | bit
             for offset in offsets:
@@ -112,16 +118,25 @@ class Conflicts:
     def _rivals(self, event: int, meeting: Callable[[_Touch, _Array], int]) -> int:
         rivals = 0
         for touch in self._touches[event]:
-            for (label, is_store), group in self._groups.items():
-                if not (is_store or touch.is_store):
-                    continue
-                if regions := touch.label.separators(label, same_block_run=False):
-                    self.used |= regions
-                elif touch.base is not None and (array := group.arrays.get(touch.base)):
+            for group in self._near(self._groups[touch.label, touch.is_store]):
+                if touch.base is not None and (array := group.arrays.get(touch.base)):
                     rivals |= group.events & ~array.events | meeting(touch, array)
                 else:
                     rivals |= group.events
         return rivals
+
+    def _near(self, own: _Group) -> list[_Group]:
+        fresh, own.seen = (1 << len(self._numbered)) - (1 << own.seen), len(self._numbered)
+        for region, apart in self._index.apart_from(own.label):
+            if fresh & apart & (-1 if own.is_store else self._stores):
+                self.used.add(region)
+            fresh &= ~apart
+        for other in (self._numbered[number] for number in positions(fresh)):
+            if own.is_store or other.is_store:
+                regions = own.label.separators(other.label, same_block_run=False)
+                self.used |= regions
+                own.near += [] if regions else [other]
+        return own.near
 
     def _motion(self, base: _Sum, steps: Mapping[Term, int]) -> _Motion | None:
         moving = [(part, factor) for part, factor in base if not _is_fixed(part, steps)]

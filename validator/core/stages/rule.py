@@ -19,11 +19,11 @@ from validator.core.obligations import (
     SameSurroundings,
     UpToDate,
 )
-from validator.core.stages.conflicts import members
 from validator.core.stages.guards import ALWAYS, NEVER
 from validator.core.stages.original import OriginalTrip
 from validator.core.stages.spelling import Point, settled, spelled
 from validator.core.stages.trip import Event, Held, Step, Symbols, Trip
+from validator.ir.analysis.bits import positions
 from validator.ir.analysis.shape import Shape
 from validator.ir.analysis.trips import steps_of
 from validator.ir.cfg import Cfg, is_temporary
@@ -108,7 +108,7 @@ class _Block:
     def check(self) -> list[tuple[Point, Point]]:
         """Gives the places at which the two programs go on."""
         exits = self._run_stages()
-        for missing in members(self.loop.writers & ~self._done):
+        for missing in positions(self.loop.writers & ~self._done):
             raise Open(EveryStore(str(self.loop.events[missing].steps[0].line)))
         onward = list(self._check_exits(exits))
         self._check_carried_registers()
@@ -145,7 +145,7 @@ class _Block:
             raise Open(OriginalWork(instruction=step))
         for number in suited:
             rivals = loop.in_one_trip[number] & loop.writers
-            displaced = members(rivals & (self._done ^ (1 << number) - 1))
+            displaced = positions(rivals & (self._done ^ (1 << number) - 1))
             passed = next((n for n in displaced if guards.both(loop.events[n].guard, event.guard)), None)
             if passed is None:
                 self._done |= event.writes << number
@@ -196,6 +196,6 @@ class _Block:
             unordered = earlier | made if stage.parallel else earlier
             mask = sum(1 << number for number in unordered)
             for number, step in made.items():
-                for rival in members(self.loop.in_later_trips[number] & mask):
+                for rival in positions(self.loop.in_later_trips[number] & mask):
                     raise Open(NoRace(str(unordered[rival].line), step))
             earlier |= made

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Literal, NamedTuple
 
-from validator.core.stages.conflicts import members
 from validator.core.stages.original import OriginalTrip
+from validator.ir.analysis.bits import positions
 from validator.ir.analysis.graphs import ordered_components, reachable, reversed_graph
 from validator.scheduler.threads.nodes import Node, Nodes
 
@@ -35,7 +35,7 @@ class Graph:
         for name, last in self.results.items():
             edges += _ring(sorted(last), "result", name)
         exits = [number for number, node in enumerate(self.nodes) if node.kind == "exit"]
-        roots = [*exits, *[events[number] for number in members(trip.writers)]]
+        roots = [*exits, *[events[number] for number in positions(trip.writers)]]
         needs: dict[int, list[int]] = {number: [] for number in range(len(self.nodes))}
         for edge in edges:
             needs[edge.target] += [edge.source] if edge.kind != "memory" else []
@@ -122,7 +122,7 @@ def _on_branches(nodes: Sequence[Node]) -> Iterator[Dependence]:
 
 def _on_memory(trip: OriginalTrip, nodes: Mapping[int, int]) -> Iterator[Dependence]:
     for event, node in nodes.items():
-        for other in members(trip.in_one_trip[event] & (1 << event) - 1):
+        for other in positions(trip.in_one_trip[event] & (1 << event) - 1):
             yield Dependence(nodes[other], node, "memory")
-        for other in members(trip.in_later_trips[event]):
+        for other in positions(trip.in_later_trips[event]):
             yield Dependence(node, nodes[other], "memory", True)

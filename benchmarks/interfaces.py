@@ -17,7 +17,8 @@ IMPORTS = sys.executable, "-c", "import lark, z3, rich.console"
 BATCH, REPEATS = 20, 5
 CALLS = "import sys, validator; [validator.validate(*sys.argv[2:]) for _ in range(int(sys.argv[1]))]"
 GENERATED = {"RTL, block": "block", "RTL, branches": "guarded"}
-FOLDERS = {"RTL, nests": "rtl/nests", "MIR": "mir", "MLIR": "mlir", "Triton": "triton", "assembly": "asm"}
+FOLDERS = {"RTL, nests": "rtl/nests", "RTL, stages": "threads"}
+FOLDERS |= {"MIR": "mir", "MLIR": "mlir", "Triton": "triton", "assembly": "asm"}
 
 
 def command(*arguments):

@@ -87,6 +87,9 @@ TESTS = {
 """The tests under tests/core that must notice a change to each module."""
 HARMLESS = {
     "it only saves work": [
+        "core/stages/conflicts.add: (label, is_store) not in",
+        "core/blocks._needed: len(after)",
+        "core/blocks.__init__: alone",
         "core/stages/trip.run: way != NEVER",
         "core/stages/trip.held: guard == NEVER",
         "core/stages/trip.held: len(values)",
@@ -167,6 +170,9 @@ HARMLESS = {
         "core/memory._candidates: left & apart",
     ],
     "it only chooses among sound ways, or among true facts": [
+        "core/proofs._tag: each",
+        "core/stages/conflicts._near: fresh & apart",
+        "core/stages/conflicts._near: own.is_store",
         "core/stages/rule._with_arms:",
         "core/stages/trip._compute: is_test",
         "core/stages/trip._compute: all(",
@@ -246,6 +252,7 @@ HARMLESS = {
         "core/integers._formula: self._depth",
     ],
     "another check, or the types, already say so": [
+        "core/stages/rule._check_exits: is_temporary(name)",
         "core/stages/rule._use: reader and",
         "core/stages/rule._use: raise Open(UpToDate",
         "core/stages/spelling.settled: stays(",

@@ -132,7 +132,7 @@ class Conflicts:
                 self.used.add(region)
             fresh &= ~apart
         for other in (self._numbered[number] for number in positions(fresh)):
-            if own.is_store or other.is_store:
+            if other.is_store or own.is_store:
                 regions = own.label.separators(other.label, same_block_run=False)
                 self.used |= regions
                 own.near += [] if regions else [other]

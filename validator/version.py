@@ -1,3 +1,3 @@
 """The release, for the layers below the package's own `__version__`."""
 
-RELEASE = "0.2.0"
+RELEASE = "0.3.0"

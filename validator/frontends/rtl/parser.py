@@ -57,6 +57,8 @@ class _Declaration(NamedTuple):
 def _type(token: Token, name: str) -> tuple[int, bool]:
     if found := _type_named(name.lower()):
         return found
+    if re.fullmatch("i[1-9][0-9]*", name.lower()):
+        raise _Misfit(token, f"`{name}` is wider than the limit of {MAX_WIDTH} bits")
     raise _Misfit(token, f"unknown type `{name}`; the usual ones are i8, i16, i32, i64, i128, f32 and f64")
 
 

@@ -4,6 +4,7 @@ Nothing here is timed. The work would never end by itself, so a failure to stop 
 """
 
 import gc
+import mmap
 import os
 import resource
 import signal
@@ -140,7 +141,8 @@ def test_z3s_memory_limit_is_named(tmp_path):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
 def test_the_validators_own_memory_limit_is_named(monkeypatch):
     def hoard(*_):
-        held = b"x" * (64 << 20)
+        held = mmap.mmap(-1, 64 << 20)  # new pages, where the heap might reuse some that are resident
+        held.write(b"x" * len(held))
         while held:
             time.sleep(0.01)
 

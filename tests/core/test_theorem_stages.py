@@ -12,7 +12,7 @@ from z3 import And, Implies, Not, Or
 from tests.support.induction_prover import assert_follows
 from validator import parse
 from validator.core.clock import Clock
-from validator.core.stages.original import OriginalTrip
+from validator.core.stages.conflicts import OriginalTrip
 from validator.core.stages.trip import Symbols
 from validator.ir.link import link
 from validator.limits import TRIPS_IN_FLIGHT

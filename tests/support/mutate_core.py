@@ -48,7 +48,6 @@ TESTS = {
     "core/stages/trip": _STAGES,
     "core/stages/spelling": _STAGES,
     "core/stages/guards": _STAGES,
-    "core/stages/original": _STAGES,
     "core/stages/conflicts": [_STAGES[0], "test_theorem_stages.py", *_STAGES[1:]],
     "ir/analysis/trips": _STAGES,
     "core/judge": [_RULES, f"{_BY_HAND} -k cell", f"{_SHORTCUTS} -k conjuncts", _SPANS],
@@ -290,7 +289,7 @@ HARMLESS = {
     "it is for display": ["core/terms.__repr__:", "core/cutpoints.follow: way"],
     "without it the core is stricter": [
         "core/stages/trip._loop: number ==",
-        "core/stages/original.__init__: self.again",
+        "core/stages/conflicts.__init__: self.again",
         "core/instances.holds: proved",
         "core/ranges._compared: closed",
         "core/bitvectors.script: args",

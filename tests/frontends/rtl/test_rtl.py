@@ -146,6 +146,7 @@ BLOCK = "pipeline i < n mu {} delta {} {{; prolog {{; }}; steady {{; }}; epilog 
         ("a = add a", 1, 5, "takes 2 operands, not 1"),
         ("a = add a, 1.5", 1, 5, "takes no float literal"),
         ("a = fadd.i8 a, a", 1, 5, "works on f32 or f64"),
+        ("a = add.i4096 a, a", 1, 5, "wider than the limit of 2048 bits"),
         ("a = add.q a, a", 1, 5, "unknown type `q`"),
         ("a = add b, 1; c = zext.i8 a", 2, 5, "cannot make 8 bits of 64"),
         ("goto don; done:", 1, 6, "no label `don`; did you mean `done`?"),

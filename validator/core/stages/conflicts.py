@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import or_
 from typing import NamedTuple
 
-from validator.core.stages.trip import Event
-from validator.core.terms import Term, Terms, subterms
+from validator.core.stages.guards import ALWAYS, NEVER
+from validator.core.stages.trip import Event, Symbols, Trip
+from validator.core.terms import Term, Terms, split, subterms
 from validator.ir.analysis.bits import positions
 from validator.ir.analysis.labels import LabelIndex
+from validator.ir.analysis.trips import steps_of
+from validator.ir.cfg import Cfg
 from validator.ir.operations import signed
-from validator.ir.program import Alias, Call, Load, Store
+from validator.ir.program import Alias, Call, Load, Store, reads, writes
 from validator.limits import TRIPS_IN_FLIGHT
 
 _Sum = frozenset[tuple[Term, int]]
@@ -57,7 +60,41 @@ class _Motion(NamedTuple):
     is_steady: bool = True
 
 
-class Conflicts:
+class OriginalTrip:
+    """One trip of the original's loop. An event goes by its position in `events`. Raises `Open`."""
+
+    def __init__(self, symbols: Symbols, cfg: Cfg, head: int, inside: Collection[int]) -> None:
+        self._symbols, self._accesses = symbols, _Accesses(symbols.terms, cfg.pointer_width)
+        self.events: list[Event] = []
+        self.results: list[int] = []
+        self.writers = 0
+        self.trip = Trip(symbols, cfg, self._perform)
+        self.exits = self.trip.run(head, inside, ALWAYS)
+        self.again = self.exits.pop(head, NEVER)
+        code = [step for number in inside for step in steps_of(cfg, number)]
+        self.written = {name for step in code for name in writes(step)}
+        self.steps: dict[str, int] = {}
+        """What a trip adds to each register for which that is a constant."""
+        steps: dict[Term, int] = {}
+        for name in sorted(self.written.union(*map(reads, code))) if self.again != NEVER else ():
+            base, step = split(self.trip.value(name, self.again))
+            if base is symbols.variable(name, cfg.widths[name]):
+                steps[base] = self.steps[name] = step
+        self.in_one_trip = [self._accesses.in_one_trip(number) for number in range(len(self.events))]
+        self.in_later_trips = self._accesses.in_later_trips(steps)
+        self.alias_facts = self._accesses.used
+
+    def _perform(self, event: Event) -> int:
+        """The same work after the same stores has the same results."""
+        number = self._accesses.add(event)
+        stores = self._accesses.in_one_trip(number) & self.writers
+        self.events.append(event)
+        self.results.append(self._symbols.number((event.work, stores)))
+        self.writers |= event.writes << number
+        return self.results[-1]
+
+
+class _Accesses:
     def __init__(self, terms: Terms, pointer_width: int) -> None:
         self._terms, self._far = terms, 1 << pointer_width - 3  # three such distances do not wrap around
         self._touches: list[Sequence[_Touch]] = []

@@ -19,8 +19,8 @@ from validator.core.obligations import (
     SameSurroundings,
     UpToDate,
 )
+from validator.core.stages.conflicts import OriginalTrip
 from validator.core.stages.guards import ALWAYS, NEVER
-from validator.core.stages.original import OriginalTrip
 from validator.core.stages.spelling import Point, settled, spelled
 from validator.core.stages.trip import Event, Held, Step, Symbols, Trip
 from validator.ir.analysis.bits import positions

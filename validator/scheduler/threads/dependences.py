@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Literal, NamedTuple
 
-from validator.core.stages.original import OriginalTrip
+from validator.core.stages.conflicts import OriginalTrip
 from validator.ir.analysis.bits import positions
 from validator.ir.analysis.graphs import ordered_components, reachable, reversed_graph
 from validator.scheduler.threads.nodes import Node, Nodes

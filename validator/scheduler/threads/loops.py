@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from validator.core.clock import Clock
 from validator.core.obligations import Open
-from validator.core.stages.original import OriginalTrip
+from validator.core.stages.conflicts import OriginalTrip
 from validator.core.stages.trip import Symbols
 from validator.ir import Call, Program
 from validator.ir.analysis.shape import NaturalLoop

@@ -154,7 +154,7 @@ class Dataflow:
         steps = iter(self.run.steps)
         for block_run, number in enumerate(self.run.blocks):
             block = self.shape.cfg.blocks[number]
-            for each in (*block.code, block.call) if block.call else block.code:
+            for each in block.steps:
                 if isinstance(each, Store) and each.guard and not self.register(each.guard).bits:
                     yield Step(each, (), (), block_run)
                 elif step := next(steps, None):

@@ -50,14 +50,17 @@ class Block(NamedTuple):
     """The interpreter's form of `code`, once it has run. No proof reads it."""
 
     @property
+    def steps(self) -> tuple[Instruction | Call, ...]:
+        return (*self.code, self.call) if self.call else self.code
+
+    @property
     def written(self) -> set[str]:
-        return {name for step in (*self.code, self.call) if step for name in writes(step)}
+        return {name for step in self.steps for name in writes(step)}
 
     @property
     def named(self) -> set[str]:
         """The registers that it reads or writes."""
-        steps = filter(None, (*self.code, self.call))
-        return self.written.union(*map(reads, steps), [self.condition] if self.condition else ())
+        return self.written.union(*map(reads, self.steps), [self.condition] if self.condition else ())
 
 
 class OpenBlock:

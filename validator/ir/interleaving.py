@@ -186,7 +186,7 @@ def _steering(cfg: Cfg, stages: Sequence[StageBlocks]) -> list[str] | None:
     """The registers that decide the first stage's way, and their own next values; None if stores may too."""
 
     def steps(numbers: range) -> list[Instruction | Call]:
-        return [step for n in numbers for step in (*cfg.blocks[n].code, cfg.blocks[n].call) if step]
+        return [step for n in numbers for step in cfg.blocks[n].steps]
 
     sources: dict[str, list[Instruction | Call]] = {}
     for step in steps(stages[0].blocks):

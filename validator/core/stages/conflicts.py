@@ -13,7 +13,6 @@ from validator.core.stages.trip import Event, Symbols, Trip
 from validator.core.terms import Term, Terms, split, subterms
 from validator.ir.analysis.bits import positions
 from validator.ir.analysis.labels import LabelIndex
-from validator.ir.analysis.trips import steps_of
 from validator.ir.cfg import Cfg
 from validator.ir.operations import signed
 from validator.ir.program import Alias, Call, Load, Store, reads, writes
@@ -71,7 +70,7 @@ class OriginalTrip:
         self.trip = Trip(symbols, cfg, self._perform)
         self.exits = self.trip.run(head, inside, ALWAYS)
         self.again = self.exits.pop(head, NEVER)
-        code = [step for number in inside for step in steps_of(cfg, number)]
+        code = [step for number in inside for step in cfg.blocks[number].steps]
         self.written = {name for step in code for name in writes(step)}
         self.steps: dict[str, int] = {}
         """What a trip adds to each register for which that is a constant."""

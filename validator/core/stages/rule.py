@@ -25,10 +25,9 @@ from validator.core.stages.spelling import Point, settled, spelled
 from validator.core.stages.trip import Event, Held, Step, Symbols, Trip
 from validator.ir.analysis.bits import positions
 from validator.ir.analysis.shape import Shape
-from validator.ir.analysis.trips import steps_of
 from validator.ir.cfg import Cfg, is_temporary
 from validator.ir.link import Pair
-from validator.ir.program import Label, writes
+from validator.ir.program import Label
 
 
 def check_stages(pair: Pair, with_arms: bool, clock: Clock) -> set[str]:
@@ -95,8 +94,7 @@ class _Block:
             for number in range(len(self._stages))
         ]
         self._written = [
-            {name for number in stage.blocks for step in steps_of(cfg, number) for name in writes(step)}
-            for stage in self._stages
+            {name for number in stage.blocks for name in cfg.blocks[number].written} for stage in self._stages
         ]
         for written, before in zip(self._written[1:], self._stages, strict=False):
             written.update(name for name, _ in before.message)

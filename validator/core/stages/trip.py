@@ -13,7 +13,7 @@ from validator.core.rewrite import RULES
 from validator.core.stages.guards import ALWAYS, NEVER, Guards
 from validator.core.stages.spelling import Point, loop_words
 from validator.core.terms import MEMORY, Term, Terms
-from validator.ir.analysis.trips import InnerLoop, Tangled, steps_of, trip_parts
+from validator.ir.analysis.trips import InnerLoop, Tangled, trip_parts
 from validator.ir.cfg import Cfg
 from validator.ir.operations import OPERATIONS
 from validator.ir.program import Call, Instruction, Load, Op, Opaque, Store, reads, writes
@@ -146,7 +146,7 @@ class Trip:
         return values
 
     def _block(self, number: int, guard: int) -> tuple[int, ...]:
-        for position, step in enumerate(steps_of(self._cfg, number)):
+        for position, step in enumerate(self._cfg.blocks[number].steps):
             if isinstance(step, (Load, Store)):
                 self._access(step, guard, (number, position))
             elif isinstance(step, Call):
@@ -202,7 +202,7 @@ class Trip:
         """Its results, the way that it leaves and what it has written depend on its inputs and on memory."""
         symbols, guards = self._symbols, self._guards
         words, registers, exits = loop_words(self._cfg, entry, loop)
-        steps = [step for number in loop.blocks for step in steps_of(self._cfg, number)]
+        steps = [step for number in loop.blocks for step in self._cfg.blocks[number].steps]
         steps = steps or [Op("", "copy", (), line=self._cfg.blocks[entry].branch_line)]
         readers = {name: step for step in reversed(steps) for name in reads(step)}
         inputs = [self.value(n, guard, readers.get(n, steps[0])) for n in registers if n in loop.inputs]

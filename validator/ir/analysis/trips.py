@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from validator.ir.analysis.graphs import fixed_point, ordered_components, reachable
 from validator.ir.cfg import Cfg
-from validator.ir.program import Call, Instruction, reads, writes
+from validator.ir.program import reads, writes
 
 
 class Tangled(Exception):
@@ -32,11 +32,6 @@ class InnerLoop(NamedTuple):
     written: frozenset[str]
     renewed: frozenset[str]
     """Those of `written` whose old value need not be kept: its inputs, and what every path writes."""
-
-
-def steps_of(cfg: Cfg, number: int) -> tuple[Instruction | Call, ...]:
-    block = cfg.blocks[number]
-    return (*block.code, block.call) if block.call else block.code
 
 
 def trip_parts(cfg: Cfg, head: int, inside: Collection[int]) -> list[Part]:
@@ -70,7 +65,7 @@ def exposed_reads(
 
     def run(number: int, before: frozenset[str]) -> frozenset[str]:
         defined = set(before)
-        for step in steps_of(cfg, number):
+        for step in cfg.blocks[number].steps:
             inputs.update(name for name in reads(step) if name not in defined)
             defined.update(writes(step))
         if (condition := cfg.blocks[number].condition) and condition not in defined:
@@ -89,6 +84,6 @@ def _inner_loop(cfg: Cfg, entry: int, members: set[int]) -> InnerLoop:
         (n, way) for n in blocks for way, each in enumerate(cfg.blocks[n].successors) if each not in members
     )
     inputs, after = exposed_reads(cfg, entry, members)
-    written = frozenset(name for number in blocks for step in steps_of(cfg, number) for name in writes(step))
+    written = frozenset(name for number in blocks for name in cfg.blocks[number].written)
     sure = written.intersection(*[after[number] for number, _ in exits])
     return InnerLoop(blocks, exits, frozenset(inputs), written, sure | written & inputs)

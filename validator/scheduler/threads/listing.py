@@ -8,7 +8,6 @@ from typing import NamedTuple
 from validator.ir import Branch, Cond, Expr, Goto, Label, Loop, Program, Statement
 from validator.ir.analysis.graphs import reachable
 from validator.ir.analysis.shape import Shape
-from validator.ir.analysis.trips import steps_of
 from validator.ir.cfg import is_temporary
 from validator.ir.program import Stages, walk, writes
 
@@ -63,8 +62,7 @@ class Listing:
 
     def _place(self, number: int) -> Place:
         block = self._shape.cfg.blocks[number]
-        steps = steps_of(self._shape.cfg, number)
-        code = [self.as_written(step) for step in steps if not any(map(is_temporary, writes(step)))]
+        code = [self.as_written(step) for step in block.steps if not any(map(is_temporary, writes(step)))]
         name = "done" if block.name in ("", "end") else block.name
         place, test = Place(code, block.successors, name=name), self._statements.get(block.branch_line)
         if block.condition and isinstance(test, Loop):

@@ -10,7 +10,7 @@ from typing import Literal
 from validator.core.stages.spelling import Point
 from validator.ir import Call, Cond, Expr, Instruction, Opaque
 from validator.ir.analysis.shape import NaturalLoop, Shape
-from validator.ir.analysis.trips import InnerLoop, Part, steps_of, trip_parts
+from validator.ir.analysis.trips import InnerLoop, Part, trip_parts
 from validator.ir.cfg import is_temporary
 from validator.ir.program import expression_registers, reads, writes
 from validator.limits import EXTERNAL_CYCLES, INNER_TRIPS
@@ -70,7 +70,7 @@ class Nodes:
 
     def _block(self, part: Part) -> None:
         start, cfg = len(self.all), self._shape.cfg
-        for position, step in enumerate(steps_of(cfg, part.block)):
+        for position, step in enumerate(cfg.blocks[part.block].steps):
             if not any(map(is_temporary, writes(step))):
                 self.at[part.block, position] = len(self.all)
                 self._chain(
@@ -95,7 +95,7 @@ class Nodes:
         )
         cycles = sum(
             prod(map(self._trips, shape.nest[number][self._loop.depth + 1 :]))
-            * sum(map(self._cycles, steps_of(shape.cfg, number)))
+            * sum(map(self._cycles, shape.cfg.blocks[number].steps))
             for number in loop.blocks
         )
         self.at[part.block, 0] = len(self.all)

@@ -86,8 +86,6 @@ class Decision:
 
     def _judge_stages(self) -> None:
         """There is one rule, and it has no use for a larger budget."""
-        from validator.refute.races import staged_witness
-
         for proof in (StagedProof(QUICK, with_arms=False), StagedProof(QUICK, with_arms=True)):
             failure, alias_facts, _ = check(self._pair, proof, self._solver)
             if failure is None:
@@ -95,6 +93,8 @@ class Decision:
                 return
             if not self._found.unsplit or isinstance(failure, (NoRace, NoState)):  # it got further
                 self._found = self._found._replace(unsplit=failure)
+        from validator.refute.races import staged_witness
+
         self._found = self._found._replace(witness=staged_witness(self._problem, self._solver))
 
     def _refutes_by_aiming(self) -> bool:

@@ -111,12 +111,11 @@ def _with_lines(program: Program) -> Program:
 
 def _proved(program: Program, cutter: Cutter, timeout: float) -> tuple[Program, Result, list[CutLoop]]:
     """The original stands in for stages that are not proved."""
-    candidate = cutter.program()
+    candidate, loops = cutter.program(), cutter.loops
     if candidate is not program:
         staged = parse(Source("<stages>", show(candidate)))
         if validation := validate(program, staged, timeout=timeout, diagnose=False):
-            return staged, validation, cutter.loops
+            return staged, validation, loops
         reason = f"the stages that were tried are {validation.verdict}: {validation.reason}"
-        loops = [loop if loop.reason else CutLoop(loop.line, reason=reason) for loop in cutter.loops]
-        return program, validate(program, program, timeout=timeout), loops
-    return program, validate(program, program, timeout=timeout), cutter.loops
+        loops = [loop if loop.reason else CutLoop(loop.line, reason=reason) for loop in loops]
+    return program, validate(program, program, timeout=timeout), loops

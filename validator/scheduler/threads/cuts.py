@@ -43,8 +43,8 @@ def _cut(graph: Graph, stage_of: list[int], parallel: tuple[bool, ...]) -> Cut:
         cycles[stage] += own
     values: list[set[tuple[int, str]]] = [set() for _ in parallel[1:]]
     for edge in graph.edges:
-        for queue in range(stage_of[graph.group_of[edge.source]], stage_of[graph.group_of[edge.target]]):
-            if edge.kind == "register":
+        if edge.kind == "register":
+            for queue in range(stage_of[graph.group_of[edge.source]], stage_of[graph.group_of[edge.target]]):
                 values[queue].add((edge.source, edge.register))
     return Cut(stage_of, parallel, cycles, [MESSAGE_CYCLES + VALUE_CYCLES * len(each) for each in values])
 
